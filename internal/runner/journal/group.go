@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -44,6 +45,7 @@ func (g *Group) addWorking(delta int) {
 // Run does the work of a branch, which records its entries within key, and returns its last error.
 // Running it again replays what it has done so far, as a new attempt would.
 func (g *Group) Run(ctx context.Context, key record.Key, work func() error) error {
+	growStack()
 	g.mu.Lock()
 	alone := g.members == 1
 	g.mu.Unlock()
@@ -57,6 +59,15 @@ func (g *Group) Run(ctx context.Context, key record.Key, work func() error) erro
 			return err
 		}
 	}
+}
+
+// growStack gives a new goroutine the stack that a call needs, while there is little to copy.
+// Growing it in steps, deep within the call, took an eighth of a wide fan-out's time.
+//
+//go:noinline
+func growStack() {
+	var room [16 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // park reports whether one of the Waits was answered before the Group came to rest.

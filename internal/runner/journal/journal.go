@@ -44,21 +44,23 @@ type Journal struct {
 	// recorded holds only earlier attempts' entries, and never changes.
 	recorded map[entryID]record.Entry
 	carrier  *carrier
-	hurry    chan struct{}
 
 	mu        sync.Mutex
 	queue     []record.Entry
 	appended  int
 	committed int
 	// hurried counts the entries, from the first, that are not to wait for others.
-	hurried  int
-	batches  int64
-	writing  bool
-	closed   bool
-	failure  error
-	progress chan struct{}
-	own      ownEntries
-	waits    *waits
+	hurried int
+	// gatheringSince is when the first entry after those was queued. timing says that a timer will look at it.
+	gatheringSince time.Time
+	timing         bool
+	batches        int64
+	writing        bool
+	closed         bool
+	failure        error
+	progress       chan struct{}
+	own            ownEntries
+	waits          *waits
 	// committingSince is zero between commits.
 	committingSince time.Time
 	pastOutages     time.Duration
@@ -71,8 +73,8 @@ func Open(ctx context.Context, recorded []record.Entry, commit Commit, observe f
 		ctx: ctx, commit: commit, observe: observe,
 		recorded: make(map[entryID]record.Entry, len(recorded)),
 		carrier:  newCarrier(recorded),
-		hurry:    make(chan struct{}, 1), progress: make(chan struct{}),
-		own: ownEntries{entries: map[entryID]record.Entry{}, scopes: map[record.Key]*scope{}}, waits: newWaits(recorded),
+		progress: make(chan struct{}),
+		own:      ownEntries{entries: map[entryID]record.Entry{}, scopes: map[record.Key]*scope{}}, waits: newWaits(recorded),
 	}
 	for _, entry := range recorded {
 		j.recorded[entryID{entry.Type, entry.Key}] = entry
@@ -154,11 +156,27 @@ func (j *Journal) Append(entry record.Entry) {
 }
 
 func (j *Journal) enqueue(entry record.Entry) {
+	if j.hurried == j.appended {
+		j.gatheringSince = time.Now()
+	}
 	j.queue = append(j.queue, entry)
 	j.appended++
-	if !j.writing && !j.closed && j.failure == nil {
-		j.writing = true
-		go j.write()
+	if !j.timing {
+		j.timing = true
+		time.AfterFunc(gatherFor, j.endGathering)
+	}
+}
+
+// endGathering hurries the entries that have gathered for long enough. One timer serves
+// all the commits within gatherFor, since setting a timer may have to wake a thread.
+func (j *Journal) endGathering() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	left := gatherFor - time.Since(j.gatheringSince)
+	if j.timing = left > 0 && j.hurried < j.appended; j.timing {
+		time.AfterFunc(left, j.endGathering)
+	} else {
+		j.hurryQueued()
 	}
 }
 
@@ -171,11 +189,13 @@ func (j *Journal) Hurry() {
 
 func (j *Journal) hurryQueued() {
 	j.hurried = j.appended
-	select {
-	case j.hurry <- struct{}{}:
-	default:
+	if !j.writing && j.mustCommit() {
+		j.writing = true
+		go j.write()
 	}
 }
+
+func (j *Journal) mustCommit() bool { return j.hurried > j.committed && !j.closed && j.failure == nil }
 
 // Sync waits until every entry appended so far is durable.
 func (j *Journal) Sync(ctx context.Context) error {
@@ -190,8 +210,8 @@ func (j *Journal) Sync(ctx context.Context) error {
 // so that the attempt's end and its last entries cost one round trip.
 func (j *Journal) Close(ctx context.Context) (protocol.Batch, error) {
 	err := j.waitUntil(ctx, func() bool {
-		j.hurryQueued()
 		j.closed = j.closed || j.nextBatchSize() == len(j.queue)
+		j.hurryQueued()
 		return j.closed && !j.writing
 	})
 	if err != nil {
@@ -225,7 +245,7 @@ func (j *Journal) waitUntil(ctx context.Context, done func() bool) error {
 func (j *Journal) write() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for len(j.queue) > 0 && j.failure == nil && j.gather() {
+	for j.mustCommit() {
 		batch := j.takeBatch()
 		began := time.Now()
 		j.committingSince = began
@@ -242,19 +262,6 @@ func (j *Journal) write() {
 	}
 	j.writing = false
 	j.wakeWaiters()
-}
-
-// gather releases the lock while more entries arrive, and reports whether the journal is still open.
-func (j *Journal) gather() bool {
-	for due := time.Now().Add(gatherFor); !j.closed && j.hurried <= j.committed && time.Now().Before(due); {
-		j.mu.Unlock()
-		select {
-		case <-j.hurry:
-		case <-time.After(time.Until(due)):
-		}
-		j.mu.Lock()
-	}
-	return !j.closed
 }
 
 func (j *Journal) wakeWaiters() {

@@ -3,7 +3,10 @@ package journal_test
 import (
 	"context"
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -58,6 +61,29 @@ var _ = Describe("Journal", func() {
 
 		store.answers <- nil
 		Expect(<-synced).To(Succeed())
+	})
+
+	It("commits what nobody waits for, however it is timed against commits that somebody does", func(ctx SpecContext) {
+		var committed atomic.Int64
+		j := journal.Open(ctx, nil, func(_ context.Context, batch protocol.Batch) error {
+			time.Sleep(time.Duration(batch.Number%4) * 2 * time.Millisecond)
+			committed.Add(int64(len(batch.Entries)))
+			return nil
+		}, nil)
+		random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
+		for n := range 100 {
+			j.Append(memo(record.Key("").Nth("memo", n)))
+			switch random.IntN(4) {
+			case 0:
+				Expect(j.Sync(ctx)).To(Succeed())
+				Expect(committed.Load()).To(BeEquivalentTo(n + 1))
+			case 1:
+				j.Hurry()
+			case 2:
+				Eventually(committed.Load, "30s", "1ms").Should(BeEquivalentTo(n + 1))
+			}
+			time.Sleep(time.Duration(random.IntN(3)) * time.Millisecond)
+		}
 	})
 
 	It("fails every later Sync once a commit is refused", func(ctx SpecContext) {
