@@ -15,13 +15,16 @@ var errNoAttempt = errors.New("the pod has no new attempt")
 // longJournal is the size from which a journal is left out of an Offer.
 const longJournal = 256 << 10
 
-func (b podBackend) Next(ctx context.Context, runner protocol.Runner) (protocol.Assignment, error) {
-	offer, err := b.offer(ctx, runner, math.MaxInt64)
-	return offer.Assignment, err
+func (b podBackend) Next(ctx context.Context, runner protocol.Runner) (assignment protocol.Assignment, _ error) {
+	err := b.offer(ctx, runner, math.MaxInt64, func(offer protocol.Offer) bool {
+		assignment = offer.Assignment
+		return false
+	})
+	return assignment, err
 }
 
-func (b podBackend) Offer(ctx context.Context, runner protocol.Runner) (protocol.Offer, error) {
-	return b.offer(ctx, runner, longJournal)
+func (b podBackend) Offer(ctx context.Context, runner protocol.Runner, accept func(protocol.Offer) bool) error {
+	return b.offer(ctx, runner, longJournal, accept)
 }
 
 func (b podBackend) JournalPage(ctx context.Context, attempt protocol.Attempt, afterSeq int64) ([]record.Entry, error) {
@@ -36,51 +39,57 @@ func (b podBackend) JournalPage(ctx context.Context, attempt protocol.Attempt, a
 	return page, b.protocolError(ctx, err)
 }
 
-func (b podBackend) offer(ctx context.Context, runner protocol.Runner, journalLimit int64) (protocol.Offer, error) {
-	var assignment protocol.Offer
+func (b podBackend) offer(ctx context.Context, runner protocol.Runner, journalLimit int64, accept func(protocol.Offer) bool) error {
 	if runner.Boot == "" {
-		return assignment, record.Errorf(record.CodeValidation, "a runner must name its boot")
+		return record.Errorf(record.CodeValidation, "a runner must name its boot")
 	}
 	if err := b.store.Dial(ctx, b.pod, runner.Boot, runner.NoLoopback); err != nil {
-		return assignment, b.protocolError(ctx, err)
+		return b.protocolError(ctx, err)
 	}
 	first := true
-	err := b.until(ctx, errNoAttempt, func() (err error) {
-		assignment, err = b.take(ctx, runner, first, journalLimit)
-		first = false
-		return err
-	}, store.PodTopic(b.pod.UID))
-	return assignment, b.protocolError(ctx, err)
+	return b.protocolError(ctx, b.until(ctx, errNoAttempt, func() error {
+		defer func() { first = false }()
+		return b.take(ctx, runner, first, journalLimit, accept)
+	}, store.PodTopic(b.pod.UID)))
 }
 
-// take returns the oldest attempt that the runner doesn't hold. justAsked is false once the
-// call has blocked, since the runner may have begun other attempts than it listed by then.
-func (b podBackend) take(ctx context.Context, runner protocol.Runner, justAsked bool, journalLimit int64) (protocol.Offer, error) {
+// take offers the attempts that the runner doesn't hold, oldest first. justAsked is false once
+// the call has blocked, since the runner may have begun other attempts than it listed by then.
+func (b podBackend) take(ctx context.Context, runner protocol.Runner, justAsked bool, journalLimit int64, accept func(protocol.Offer) bool) error {
 	unheld, err := b.store.Unheld(ctx, b.pod.UID, runner.Holding)
 	if err != nil {
-		return protocol.Offer{}, err
+		return err
 	}
+	outcome := errNoAttempt
 	for _, attempt := range unheld {
-		var assignment protocol.Offer
+		if outcome == nil && attempt.Number > 1 {
+			// The runner may drop a journal that it has Kept when it begins the earlier offers.
+			break
+		}
 		run, err := b.store.Held(ctx, b.holder(attempt))
 		switch {
 		case err != nil, run.Boot != runner.Boot:
 		case !run.Written:
-			if assignment, err = b.assignment(ctx, run.Run, runner, run.JournalBytes > journalLimit); err == nil {
-				return assignment, nil
+			var offer protocol.Offer
+			if offer, err = b.assignment(ctx, run.Run, runner, run.JournalBytes > journalLimit); err != nil {
+				break
 			}
+			if !accept(offer) {
+				return nil
+			}
+			outcome, runner.PlanDigest = nil, offer.PlanDigest
 		case justAsked:
 			// The runner began it and dropped it. Handed out again, its batches would be taken for repeats.
 			if _, err = b.store.Lose(ctx, attempt.Run, attempt.Number); err == nil {
 				err = b.store.Dial(ctx, b.pod, runner.Boot, runner.NoLoopback)
 			}
 		}
-		// A Run may be ended or deleted at any moment.
-		if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, protocol.ErrFenced) {
-			return protocol.Offer{}, err
+		// A Run may be ended or deleted at any moment. After an offer, any other error is left to the next call.
+		if err != nil && outcome != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, protocol.ErrFenced) {
+			return err
 		}
 	}
-	return protocol.Offer{}, errNoAttempt
+	return outcome
 }
 
 func (b podBackend) assignment(ctx context.Context, run store.Run, runner protocol.Runner, paged bool) (protocol.Offer, error) {

@@ -3,8 +3,8 @@ package gateway
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -38,7 +38,7 @@ const (
 	CallsPerSecond = 5000
 )
 
-var errUnauthenticated = errors.New("the token is not bound to a pod and to the audience " + protocol.Audience)
+var errUnauthenticated = &rejection{http.StatusUnauthorized, protocol.ErrUnauthenticated.Error()}
 
 // caller is the outcome of a review. A refused token has no pod.
 type caller struct {

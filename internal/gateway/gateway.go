@@ -87,34 +87,61 @@ func NewHandler(options Options) http.Handler {
 	}
 }
 
+// rejection is an error with a status of its own. The client pauses and repeats the call.
+type rejection struct {
+	status  int
+	message string
+}
+
+func (r *rejection) Error() string { return r.message }
+
+var (
+	errNoMethod = &rejection{http.StatusNotFound, "this manager has no such method; it may be older than the runner"}
+	errOverRate = &rejection{http.StatusTooManyRequests, "the pod is over its request rate"}
+	errNoLength = &rejection{http.StatusLengthRequired, "a call must state its length"}
+)
+
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	method, known := h.methods[r.URL.Path]
-	if !known || r.Method != http.MethodPost {
-		http.Error(w, "this manager has no such method; it may be older than the runner", http.StatusNotFound)
-		return
-	}
 	ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 	defer cancel()
-
-	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	caller, err := h.callers.identify(ctx, token)
-	switch {
-	case errors.Is(err, errUnauthenticated):
-		http.Error(w, err.Error(), http.StatusUnauthorized)
-	case err != nil:
-		h.fail(ctx, w, r, err)
-	case !caller.calls.Allow():
-		http.Error(w, "the pod is over its request rate", http.StatusTooManyRequests)
-	case r.ContentLength < 0:
-		http.Error(w, "a call must state its length", http.StatusLengthRequired)
-	default:
-		if err := h.call(ctx, w, r, method, caller); err != nil {
-			h.fail(ctx, w, r, err)
-		}
+	if err := h.serve(ctx, w, r); err != nil {
+		status, body := h.failure(ctx, r.URL.Path, err)
+		respond(w, status, body)
 	}
 }
 
-// call reads the request, runs the method and writes the answer. If it returns an error, it has written nothing.
+// serve has written nothing if it returns an error.
+func (h *handler) serve(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	method, known := h.methods[r.URL.Path]
+	opensSocket := r.URL.Path == protocol.SocketPath
+	if !opensSocket && (!known || r.Method != http.MethodPost) {
+		return errNoMethod
+	}
+	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	caller, err := h.admit(ctx, token)
+	switch {
+	case err != nil:
+		return err
+	case opensSocket:
+		h.serveSocket(w, r)
+		return nil
+	case r.ContentLength < 0:
+		return errNoLength
+	default:
+		return h.call(ctx, w, r, method, caller)
+	}
+}
+
+// admit finds the token's pod, and counts the call against its rate.
+func (h *handler) admit(ctx context.Context, token string) (*caller, error) {
+	caller, err := h.callers.identify(ctx, token)
+	if err == nil && !caller.calls.Allow() {
+		return nil, errOverRate
+	}
+	return caller, err
+}
+
+// call reads the request, runs the method and writes the answer.
 func (h *handler) call(ctx context.Context, w http.ResponseWriter, r *http.Request, method method, from *caller) error {
 	if r.ContentLength > protocol.MaxRequestBytes {
 		return protocol.TooLarge()
@@ -173,29 +200,31 @@ func transferDeadline(size int64) time.Time {
 	return time.Now().Add(transferTimeout + time.Duration(size>>20)*transferTimeoutPerMiB)
 }
 
-func (h *handler) fail(ctx context.Context, w http.ResponseWriter, r *http.Request, err error) {
+// failure returns the answer to a call that ended with err.
+func (h *handler) failure(ctx context.Context, path string, err error) (status int, body []byte) {
+	rejected, isRejection := errors.AsType[*rejection](err)
 	refusal, refused := errors.AsType[*record.Error](err)
 	switch {
+	case isRejection:
+		return rejected.status, []byte(rejected.message)
 	case errors.Is(err, protocol.ErrFenced):
-		w.WriteHeader(protocol.StatusFenced)
+		return protocol.StatusFenced, nil
 	case refused && refusal.Code != record.CodeState:
 		body, _ := record.Marshal(refusal)
-		respond(w, protocol.StatusRefused, body)
+		return protocol.StatusRefused, body
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		w.WriteHeader(protocol.StatusAgain)
+		return protocol.StatusAgain, nil
 	default:
 		// The runner waits out a store that is full or away, so this is the only place where the cause shows.
 		if ctx.Err() == nil {
-			h.faults.Do(func() {
-				logf.FromContext(ctx).Error(err, "A runner's call failed and will be repeated", "path", r.URL.Path)
-			})
+			h.faults.Do(func() { logf.FromContext(ctx).Error(err, "A runner's call failed and will be repeated", "path", path) })
 		}
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return http.StatusServiceUnavailable, []byte(err.Error())
 	}
 }
 
 func respond(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	// If the write fails, the runner repeats its call or loses its lease.

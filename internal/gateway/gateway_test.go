@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -13,11 +14,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/coder/websocket"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
@@ -103,10 +106,13 @@ var _ = Describe("The gateway", func() {
 		runner, _ := dial(token(ctx, name, protocol.Audience))
 		return runner, s.Start(name, st.In(namespace, st.Harness), st.On(pod)).Attempt
 	}
-	exchange := func(ctx context.Context, token, path string, body io.Reader, length int64) (int, []byte) {
+	newTransport := func() *http.Transport {
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(authority.CABundle())
-		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
+		return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
+	}
+	exchange := func(ctx context.Context, token, path string, body io.Reader, length int64) (int, []byte) {
+		transport := newTransport()
 		defer transport.CloseIdleConnections()
 		request := st.Must(http.NewRequestWithContext(ctx, http.MethodPost, "https://"+address+path, body))
 		request.Header.Set("Authorization", "Bearer "+token)
@@ -307,6 +313,165 @@ var _ = Describe("The gateway", func() {
 		Expect(call(token(ctx, "calm", protocol.Audience))).To(Equal(http.StatusLengthRequired))
 	})
 
+	Describe("on its socket", func() {
+		var (
+			own   string
+			calls *callWatcher
+		)
+		open := func(ctx context.Context, token string) (*websocket.Conn, error) {
+			//nolint:bodyclose // Dial closes it.
+			conn, _, err := websocket.Dial(ctx, "https://"+address+protocol.SocketPath, &websocket.DialOptions{
+				HTTPClient: &http.Client{Transport: newTransport()}, HTTPHeader: http.Header{"Authorization": {"Bearer " + token}},
+			})
+			if err == nil {
+				DeferCleanup(func() { _ = conn.CloseNow() })
+			}
+			return conn, err
+		}
+		send := func(ctx context.Context, conn *websocket.Conn, message []byte) (status int, _ error) {
+			if err := conn.Write(ctx, websocket.MessageBinary, message); err != nil {
+				return 0, err
+			}
+			_, answer, err := conn.Read(ctx)
+			if err != nil {
+				return 0, err
+			}
+			return st.Must(protocol.DecodeSocketAnswer(answer)).Status, nil
+		}
+		call := func(id uint64, path, token string) []byte {
+			return protocol.SocketCall{ID: id, Path: path, Token: token, Body: []byte("{}")}.Encode()
+		}
+		BeforeEach(func(ctx SpecContext) {
+			stop()
+			calls = &callWatcher{}
+			backends = func(b *backend.Backend) gateway.Backends { calls.backend = b; return calls }
+			serve()
+			newPod(ctx, "own")
+			own = token(ctx, "own", protocol.Audience)
+		})
+
+		It("checks the token of the connection, and that of each call", func(ctx SpecContext) {
+			Expect(st.ErrorOf(open(ctx, "nonsense"))).To(MatchError(ContainSubstring("401")))
+			conn := st.Must(open(ctx, own))
+			Expect(send(ctx, conn, call(1, "/v1/renew", own))).To(Equal(protocol.StatusFenced))
+			Expect(send(ctx, conn, call(2, "/v1/renew", ""))).To(Equal(http.StatusUnauthorized))
+			Expect(send(ctx, conn, call(3, "/v1/renew", token(ctx, "own", "other")))).To(Equal(http.StatusUnauthorized))
+		})
+
+		It("serves no call that must take its turn", func(ctx SpecContext) {
+			conn := st.Must(open(ctx, own))
+			for id, path := range []string{protocol.JournalPath, protocol.GetPartPath, protocol.SocketPath, "/v2/renew"} {
+				Expect(send(ctx, conn, call(uint64(id), path, own))).To(Equal(http.StatusNotFound), path)
+			}
+		})
+
+		It("closes a connection whose message is cut short or too large, and serves the next", func(ctx SpecContext) {
+			tooLarge := protocol.SocketCall{Path: "/v1/append", Token: own, Body: make([]byte, 2*protocol.LargeCall)}.Encode()
+			for _, message := range [][]byte{nil, []byte("short"), []byte("12345678/v1/renew\n"), tooLarge} {
+				Expect(st.ErrorOf(send(ctx, st.Must(open(ctx, own)), message))).To(HaveOccurred())
+			}
+			Expect(send(ctx, st.Must(open(ctx, own)), call(1, "/v1/renew", own))).To(Equal(protocol.StatusFenced))
+		})
+
+		It("answers a call that panics, and goes on", func(ctx SpecContext) {
+			conn := st.Must(open(ctx, own))
+			Expect(send(ctx, conn, call(1, "/v1/settle", own))).To(Equal(http.StatusServiceUnavailable))
+			Expect(send(ctx, conn, call(2, "/v1/renew", own))).To(Equal(protocol.StatusFenced))
+		})
+
+		It("answers beside calls that block, and ends those when their caller or its pod gives up", func(ctx SpecContext) {
+			runner, attempt := start(ctx, "a")
+			patience, giveUp := context.WithCancel(ctx)
+			first := st.Async(func() error { return st.ErrorOf(runner.Answers(patience, attempt, 0)) })
+			conn := st.Must(open(ctx, own))
+			Expect(conn.Write(ctx, websocket.MessageBinary, protocol.SocketCall{Path: "/v1/answers", Token: own, Body: []byte(`{"body":0}`)}.Encode())).To(Succeed())
+			Eventually(calls.blocked.Load).Should(BeEquivalentTo(2))
+			Expect(runner.Append(ctx, attempt, memo)).To(Succeed())
+			Expect(send(ctx, conn, call(0, "/v1/renew", own))).To(Equal(http.StatusTooManyRequests), "the id is in use")
+
+			giveUp()
+			Eventually(first).Should(Receive(MatchError(context.Canceled)))
+			Eventually(calls.blocked.Load).Should(BeEquivalentTo(1))
+			Expect(conn.CloseNow()).To(Succeed())
+			Eventually(calls.blocked.Load).Should(BeZero())
+		})
+
+		It("gives each of many callers its own answer, of any size, while others give up", func(ctx SpecContext) {
+			runner, attempt := start(ctx, "a")
+			var callers errgroup.Group
+			for i := range 200 {
+				callers.Go(func() error {
+					if i%3 == 0 {
+						brief, cancel := context.WithTimeout(ctx, time.Duration(i)*50*time.Microsecond)
+						defer cancel()
+						_, _ = runner.Answers(brief, attempt, 0)
+					}
+					digest := strings.Repeat(strconv.Itoa(i), i*i)
+					answer, err := runner.Skill(ctx, attempt, digest)
+					if err == nil && string(answer) != digest {
+						err = fmt.Errorf("caller %d got another's answer", i)
+					}
+					return err
+				})
+			}
+			Expect(callers.Wait()).To(Succeed())
+			Eventually(calls.blocked.Load).Should(BeZero())
+		})
+
+		Describe("handing over a shared pod's Runs", func() {
+			var runner *protocol.Client
+			var shared store.Placement
+			queue := func(name string, options ...st.Option) {
+				s.Queue(name, append(options, st.In(namespace, st.Harness), func(a *store.Admission) { a.Placement = &shared })...)
+			}
+			// take plays a runner that begins every Run that it gets. It returns how many round trips had been made by each.
+			take := func(ctx context.Context, room int, names ...string) (trips []int) {
+				GinkgoHelper()
+				self := protocol.Runner{Boot: "b", Room: room}
+				for _, name := range names {
+					assignment := st.Must(runner.Next(ctx, self))
+					Expect(assignment.Task.Name).To(Equal(name))
+					Expect(assignment.Plan != nil).To(Equal(assignment.PlanDigest != self.PlanDigest), "a Plan comes when it differs from the last")
+					self.Holding, self.PlanDigest = append(self.Holding, assignment.Attempt), assignment.PlanDigest
+					trips = append(trips, int(calls.offers.Load()))
+				}
+				return trips
+			}
+			BeforeEach(func(ctx SpecContext) {
+				shared = store.Placement{Pod: newPod(ctx, "shared"), Shared: true}
+				runner, _ = dial(token(ctx, "shared", protocol.Audience))
+			})
+
+			It("sends as many at once as the runner has room for, each with the Plan that it needs", func(ctx SpecContext) {
+				queue("a")
+				queue("b", func(a *store.Admission) {
+					a.Plan, a.PlanDigest, _ = fixture.Plan("kind: Harness\nmetadata: {name: support}\nspec: {}").Encode()
+				})
+				queue("c")
+				queue("d")
+				queue("e")
+				Expect(take(ctx, 2, "a", "b", "c", "d", "e")).To(Equal([]int{1, 1, 1, 2, 2}))
+			})
+
+			It("sends one to a runner that names no room", func(ctx SpecContext) {
+				queue("a")
+				queue("b")
+				Expect(take(ctx, 0, "a", "b")).To(Equal([]int{1, 2}))
+			})
+
+			It("sends none behind a large one, and a resumed one behind none", func(ctx SpecContext) {
+				queue("a", func(a *store.Admission) {
+					a.Task.Input = st.Must(record.Marshal(strings.Repeat("x", protocol.LargeCall)))
+				})
+				queue("b")
+				queue("c")
+				st.Must(s.Assign(ctx, "c", st.Must(s.Lose(ctx, "c", 1)).Attempt, shared))
+				queue("d")
+				Expect(take(ctx, 10, "a", "b", "c", "d")).To(Equal([]int{1, 2, 3, 3}))
+			})
+		})
+	})
+
 	Describe("resuming long journals", func() {
 		const entries = 6
 		large := `"` + strings.Repeat("x", 600<<10) + `"`
@@ -422,6 +587,39 @@ var _ = Describe("The gateway", func() {
 		})
 	})
 })
+
+// callWatcher counts offers. Its Answers block until they are cancelled, its Skill echoes, and its Settle panics.
+type callWatcher struct {
+	backend         *backend.Backend
+	blocked, offers atomic.Int32
+}
+
+func (w *callWatcher) ForPod(pod record.Pod) protocol.Service {
+	return watchedCalls{w.backend.ForPod(pod), w}
+}
+
+type watchedCalls struct {
+	protocol.Service
+	*callWatcher
+}
+
+func (p watchedCalls) Offer(ctx context.Context, runner protocol.Runner, accept func(protocol.Offer) bool) error {
+	p.offers.Add(1)
+	return p.Service.Offer(ctx, runner, accept)
+}
+
+func (p watchedCalls) Answers(ctx context.Context, _ protocol.Attempt, _ int64) ([]record.Entry, error) {
+	p.blocked.Add(1)
+	defer p.blocked.Add(-1)
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func (watchedCalls) Skill(_ context.Context, _ protocol.Attempt, digest string) ([]byte, error) {
+	return []byte(digest), nil
+}
+
+func (watchedCalls) Settle(context.Context, protocol.Attempt, protocol.Permit) error { panic("a bug") }
 
 // pageWatcher sees each page of a journal that the gateway asks for.
 type pageWatcher struct {

@@ -20,8 +20,8 @@ const (
 	idleTimeout   = 2 * time.Minute
 	pingInterval  = time.Minute
 	drainTimeout  = 3 * time.Second
-	// maxStreams leaves room for a shared pod, each of whose Runs keeps a call open.
-	maxStreams = 10000
+	// MaxCalls bounds those under way on one connection. It leaves room for a shared pod, each of whose Runs keeps a call open.
+	MaxCalls = 10000
 )
 
 // Server is a TLS server as a Runnable that every replica runs. Its requests
@@ -52,7 +52,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Handler: s.Handler, TLSConfig: s.TLS.Clone(),
 		BaseContext:       func(net.Listener) context.Context { return logf.IntoContext(ctx, logger) },
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
-		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: pingInterval},
+		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: MaxCalls, SendPingTimeout: pingInterval},
 		// These are mostly handshakes that a probe or a dying pod broke off.
 		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(logger), slog.LevelDebug),
 	}

@@ -62,6 +62,8 @@ type Runner struct {
 	Boot string `json:"boot"`
 	// Holding lists the attempts that it is executing.
 	Holding []Attempt `json:"holding,omitempty"`
+	// Room is how many attempts it could begin at once, besides the one that it asks for.
+	Room int `json:"room,omitempty"`
 	// Kept has, for each Run whose journal it still holds, the Seq of the last entry.
 	Kept map[string]int64 `json:"kept,omitempty"`
 	// PlanDigest is that of its last Assignment. Next leaves out that Plan.

@@ -16,9 +16,11 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"bridle.dev/bridle/internal/record"
 )
@@ -39,7 +41,8 @@ type Client struct {
 	url       string
 	tokenFile string
 	http      *http.Client
-	lane      *lane
+	socket    atomic.Pointer[socket]
+	dialling  *semaphore.Weighted
 	// large is a semaphore for large calls. The gateway reads one at a time, and the unread bodies of
 	// the others would fill the HTTP/2 flow control window and stall that one.
 	large chan struct{}
@@ -47,6 +50,10 @@ type Client struct {
 	mu        sync.Mutex
 	token     string
 	tokenRead time.Time
+
+	// asking is held while Next waits for an Offer. offers has the lines of those that came with the last one.
+	asking sync.Mutex
+	offers []byte
 }
 
 var _ Backend = (*Client)(nil)
@@ -60,8 +67,9 @@ func NewClient(url string, caBundle []byte, tokenFile string) (*Client, error) {
 	if !strings.HasPrefix(url, "https://") {
 		return nil, fmt.Errorf("%s is %q, which is no https URL", EnvGatewayURL, url)
 	}
-	// HTTP/2 lets the first Append use the connection that Next has kept warm.
+	// The socket starts as HTTP/1. The other calls share one connection, which pings keep watch on.
 	var protocols http.Protocols
+	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	transport := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
@@ -72,14 +80,16 @@ func NewClient(url string, caBundle []byte, tokenFile string) (*Client, error) {
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingInterval, PingTimeout: pingInterval},
 	}
 	return &Client{
-		url: strings.TrimSuffix(url, "/"), tokenFile: tokenFile, large: make(chan struct{}, 1), http: &http.Client{Transport: transport}, lane: newLane(transport),
+		url: strings.TrimSuffix(url, "/"), tokenFile: tokenFile, large: make(chan struct{}, 1), http: &http.Client{Transport: transport}, dialling: semaphore.NewWeighted(1),
 	}, nil
 }
 
 // Close drops the connections.
 func (c *Client) Close() {
 	c.http.CloseIdleConnections()
-	c.lane.http.CloseIdleConnections()
+	if s := c.socket.Load(); s != nil {
+		s.close(net.ErrClosed)
+	}
 }
 
 // Renew implements Backend.
@@ -137,17 +147,18 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, attempt Attempt, i
 	if len(body) > MaxRequestBytes {
 		return out, TooLarge()
 	}
-	if m.name == methodAppend.name && c.commitOnLane(ctx, body) {
-		return out, nil
-	}
 	answer, err := c.Exchange(ctx, m.name, body)
 	if err != nil {
 		return out, err
 	}
 	if err := json.Unmarshal(answer, &out); err != nil {
-		return out, record.Errorf(record.CodeInternal, "the gateway's answer to %s can't be read: %v", m.name, err)
+		return out, unreadableAnswer(m.name, err)
 	}
 	return out, nil
+}
+
+func unreadableAnswer(name string, err error) error {
+	return record.Errorf(record.CodeInternal, "the gateway's answer to %s can't be read: %v", name, err)
 }
 
 // Exchange repeats a call until the gateway answers it.
@@ -162,7 +173,7 @@ func (c *Client) Exchange(ctx context.Context, name string, body []byte) ([]byte
 	}
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: longestPause}
 	for reported := false; ; {
-		status, answer, err := c.post(ctx, c.http, name, body)
+		status, answer, err := c.try(ctx, PathPrefix+name, body)
 		switch status {
 		case StatusDone:
 			return answer, nil
@@ -187,18 +198,32 @@ func (c *Client) Exchange(ctx context.Context, name string, body []byte) ([]byte
 	}
 }
 
-// post makes one request. The status is 0 if there is an error.
-func (c *Client) post(ctx context.Context, via *http.Client, name string, body []byte) (int, []byte, error) {
+// try makes the call once. The status is 0 if there was no answer.
+func (c *Client) try(ctx context.Context, path string, body []byte) (status int, answer []byte, err error) {
 	token, err := c.readToken()
 	if err != nil {
 		return 0, nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+PathPrefix+name, bytes.NewReader(body))
+	if FitsSocket(path, len(body)) {
+		status, answer, err = c.callOnSocket(ctx, SocketCall{Path: path, Token: token, Body: body})
+	} else {
+		status, answer, err = c.post(ctx, path, token, body)
+	}
+	if status == http.StatusUnauthorized {
+		c.mu.Lock()
+		c.tokenRead = time.Time{}
+		c.mu.Unlock()
+	}
+	return status, answer, err
+}
+
+func (c *Client) post(ctx context.Context, path, token string, body []byte) (int, []byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := via.Do(request)
+	request.Header = authorization(token)
+	response, err := c.http.Do(request)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -208,12 +233,11 @@ func (c *Client) post(ctx context.Context, via *http.Client, name string, body [
 	if err := errors.Join(err, response.Body.Close()); err != nil {
 		return 0, nil, err
 	}
-	if response.StatusCode == http.StatusUnauthorized {
-		c.mu.Lock()
-		c.tokenRead = time.Time{}
-		c.mu.Unlock()
-	}
 	return response.StatusCode, answer.Bytes(), nil
+}
+
+func authorization(token string) http.Header {
+	return http.Header{"Authorization": {"Bearer " + token}}
 }
 
 func (c *Client) readToken() (string, error) {

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 
 	"bridle.dev/bridle/internal/record"
@@ -27,6 +28,9 @@ const (
 	// StatusRefused comes with a record.Error.
 	StatusRefused = http.StatusUnprocessableEntity
 )
+
+// ErrUnauthenticated is what the status 401 means.
+var ErrUnauthenticated = errors.New("the token is not bound to a pod and to the audience " + Audience)
 
 // TooLarge is the refusal of a call over MaxRequestBytes.
 func TooLarge() *record.Error {
@@ -54,9 +58,6 @@ func command[In any](name string, invoke func(Service, context.Context, Attempt,
 }
 
 var (
-	methodNext = method[Runner, Offer]{"next", func(b Service, ctx context.Context, _ Attempt, runner Runner) (Offer, error) {
-		return b.Offer(ctx, runner)
-	}}
 	methodRenew = command("renew", func(b Service, ctx context.Context, attempt Attempt, _ nothing) error {
 		return b.Renew(ctx, attempt)
 	})
@@ -75,9 +76,9 @@ type Handler func(ctx context.Context, backend Service, body []byte) ([]byte, er
 
 // Handlers returns the server's half of each method, by its path.
 func Handlers() map[string]Handler {
-	handlers := map[string]Handler{PathPrefix + putPart: servePutPart, GetPartPath: serveGetPart}
+	handlers := map[string]Handler{PathPrefix + next: serveNext, PathPrefix + putPart: servePutPart, GetPartPath: serveGetPart}
 	for _, m := range []interface{ register(map[string]Handler) }{
-		methodNext, methodRenew, methodAppend, methodEnd, methodSkill, methodCollect, methodMemory, methodAcquire, methodSettle,
+		methodRenew, methodAppend, methodEnd, methodSkill, methodCollect, methodMemory, methodAcquire, methodSettle,
 		methodJournal, methodAnswers, methodPutSkill, methodAwaitTurn, methodReportModel, methodRefreshSecrets, methodUploadedFiles,
 	} {
 		m.register(handlers)

@@ -3,18 +3,24 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 )
 
 // Marshal is json.Marshal without HTML escaping, so that users' JSON keeps its
 // bytes through the journal and a resumed Run sends models the same prefix.
 func Marshal[T any](value T) (json.RawMessage, error) {
 	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := WriteLine(&buffer, value); err != nil {
 		return nil, err
 	}
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), nil
+}
+
+// WriteLine writes what Marshal returns, and a newline.
+func WriteLine[T any](to io.Writer, value T) error {
+	encoder := json.NewEncoder(to)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 // AsText returns JSON as a model reads it: a string without its quotes, and all else as it is.

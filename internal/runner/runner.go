@@ -87,7 +87,8 @@ func Serve(ctx context.Context, config Config) error {
 	for {
 		slots <- struct{}{}
 		assignment, err := r.Backend.Next(ctx, protocol.Runner{
-			Boot: r.boot, Holding: r.held(), Kept: journals.lastSeqs(), PlanDigest: lastPlan.Digest, ReadsBlobs: true, NoLoopback: r.NoLoopback,
+			Boot: r.boot, Holding: r.held(), Room: cap(slots) - len(slots), Kept: journals.lastSeqs(), PlanDigest: lastPlan.Digest,
+			ReadsBlobs: true, NoLoopback: r.NoLoopback,
 		})
 		idle.Stop()
 		if ctx.Err() != nil {

@@ -1,7 +1,10 @@
 package protocol
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 
 	"bridle.dev/bridle/internal/record"
@@ -11,8 +14,8 @@ import (
 // in pages, so that the manager never holds one whole, however many Runs resume at once.
 type Service interface {
 	Backend
-	// Offer is Next, but leaves out a long journal.
-	Offer(ctx context.Context, runner Runner) (Offer, error)
+	// Offer is Next, but leaves out a long journal. While accept returns true, it goes on to the first attempts that are also waiting.
+	Offer(ctx context.Context, runner Runner, accept func(Offer) (more bool)) error
 	// JournalPage renews the lease and returns the next of the replayed entries, or none at the end.
 	JournalPage(ctx context.Context, attempt Attempt, afterSeq int64) ([]record.Entry, error)
 }
@@ -29,10 +32,29 @@ const JournalPath = PathPrefix + "journal"
 
 var methodJournal = method[int64, []record.Entry]{JournalPath[len(PathPrefix):], Service.JournalPage}
 
+const next = "next"
+
+// serveNext answers with a line for each Offer. With only one, a pod would begin a Run each round trip at most.
+func serveNext(ctx context.Context, backend Service, body []byte) (_ []byte, failure error) {
+	var in request[Runner]
+	if err := json.Unmarshal(body, &in); err != nil {
+		return nil, unreadable(next, err)
+	}
+	var lines bytes.Buffer
+	room := in.Body.Room
+	err := backend.Offer(ctx, in.Body, func(offer Offer) bool {
+		failure = record.WriteLine(&lines, offer)
+		room--
+		// A paged journal would hold up the offers behind it.
+		return failure == nil && room >= 0 && lines.Len() < LargeCall && !offer.Paged
+	})
+	return lines.Bytes(), cmp.Or(err, failure)
+}
+
 // Next implements Backend.
 func (c *Client) Next(ctx context.Context, runner Runner) (Assignment, error) {
 	for {
-		offer, err := methodNext.call(ctx, c, Attempt{}, runner)
+		offer, err := c.nextOffer(ctx, runner)
 		if err != nil || !offer.Paged {
 			return offer.Assignment, err
 		}
@@ -41,6 +63,25 @@ func (c *Client) Next(ctx context.Context, runner Runner) (Assignment, error) {
 			return offer.Assignment, err
 		}
 	}
+}
+
+func (c *Client) nextOffer(ctx context.Context, runner Runner) (offer Offer, err error) {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	if len(c.offers) == 0 {
+		body, _ := record.Marshal(request[Runner]{Body: runner}) // It holds only strings and numbers.
+		if c.offers, err = c.Exchange(ctx, next, body); err != nil {
+			return offer, err
+		}
+	}
+	line, rest, _ := bytes.Cut(c.offers, newline)
+	if c.offers = rest; len(rest) == 0 {
+		c.offers = nil
+	}
+	if err := json.Unmarshal(line, &offer); err != nil {
+		return offer, unreadableAnswer(next, err)
+	}
+	return offer, nil
 }
 
 func (c *Client) journal(ctx context.Context, attempt Attempt, after int64) ([]record.Entry, error) {
