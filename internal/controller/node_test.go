@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -25,14 +26,16 @@ type node struct {
 	mu      sync.Mutex
 	backend *backend.Backend
 	// down keeps new pods from dialling in.
-	down    bool
+	down    atomic.Bool
 	runners map[string]context.CancelFunc
 }
 
 func withNodeDown(w *world) { w.nodeDown = true }
 
 func newNode(w *world) *node {
-	return &node{world: w, attempts: make(chan *attempt, 1000), down: w.nodeDown, runners: map[string]context.CancelFunc{}}
+	n := &node{world: w, attempts: make(chan *attempt, 1000), runners: map[string]context.CancelFunc{}}
+	n.down.Store(w.nodeDown)
+	return n
 }
 
 func (n *node) connect(s *store.Store) {
@@ -46,7 +49,7 @@ func (n *node) podChanged(event watch.Event) {
 	if !ok {
 		return
 	}
-	if event.Type == watch.Added && !n.down {
+	if event.Type == watch.Added && !n.down.Load() {
 		n.boot(record.Pod{Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID)}, "first")
 	} else if event.Type == watch.Deleted {
 		n.kill(pod.Name)

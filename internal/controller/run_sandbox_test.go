@@ -91,6 +91,25 @@ var _ = Describe("scheduling", func() {
 			HaveField("OwnerReferences", ConsistOf(HaveField("Name", "r")))))
 	})
 
+	It("gives a slot that falls free to a Shared Run whose own pod doesn't start", func() {
+		w := newWorld().define("sandbox: {isolation: Shared, slots: 2}")
+		w.create("a", "")
+		w.create("b", "")
+		running := []*attempt{w.next(), w.next()}
+		w.node.down.Store(true)
+		for _, name := range []string{"c", "d", "e"} {
+			w.create(name, "")
+			w.await(name, because("PodStarting", ""))
+		}
+		for i := range 3 {
+			running[i].succeed(`"ok"`)
+			running = append(running, w.next())
+			w.expectNoAttempt()
+		}
+		Expect(running).To(HaveEach(HaveField("Attempt.Number", BeEquivalentTo(1))))
+		Expect(running[4].pod).To(Equal(running[0].pod))
+	})
+
 	It("packs Shared Runs into as many pods as they need, resumes all of a lost pod's, and shrinks again", func() {
 		w := newWorld().define("sandbox: {isolation: Shared, slots: 3, idleTimeout: 500ms}")
 		byPod := map[string][]*attempt{}

@@ -63,6 +63,21 @@ func (f *fleet) vacancy(template *Template) *member {
 	return slices.MinFunc(free, byPreference)
 }
 
+// readySlotsBeside counts the free slots of ready pods that could take over the Runs of a pod which has yet to start.
+func (f *fleet) readySlotsBeside(awaited *member) (free int) {
+	// A Run's own pod is thrown away when it leaves, so it leaves only one that is stuck.
+	mayLeave := awaited.shared || awaited.claim == "" && awaited.trouble().Blocks()
+	if !mayLeave || awaited.state != starting || awaited.usage >= assigned {
+		return 0
+	}
+	for m := range f.members {
+		if m.template == awaited.template && m.state == ready && m.available() {
+			free += max(awaited.slots-len(m.holders), 0)
+		}
+	}
+	return free
+}
+
 // byPreference puts first the pods that are ready, then the fullest, so that other shared pods empty, then the oldest.
 func byPreference(a, b *member) int {
 	switch {

@@ -78,6 +78,8 @@ type member struct {
 	template, network string
 	claim             string
 	shared            bool
+	// slots is how many Runs it takes, once one has asked for it.
+	slots int
 	// sidecar is the value of its sidecarLabel.
 	sidecar string
 

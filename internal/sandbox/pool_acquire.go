@@ -105,13 +105,13 @@ func (p *Pool) reserveClaim(request Request) string {
 // choose returns the existing pod that suits the request best, or nil, and the reason for the log.
 // It stops the pods of the Run, its session or its claim that no longer suit.
 func (p *Pool) choose(request Request) (_ *member, why string) {
+	f := p.fleet(request.Template.Harness)
 	if m := p.held[request.UID]; m != nil {
-		if m.alive() && m.claim == request.Claim {
+		if m.alive() && m.claim == request.Claim && f.readySlotsBeside(m) == 0 {
 			return m, "the Run holds it"
 		}
 		p.discard(request.UID)
 	}
-	f := p.fleet(request.Template.Harness)
 	for m := range f.members {
 		ofSession := request.Session != "" && m.session == request.Session
 		ofClaim := request.Claim != "" && m.claim == request.Claim
@@ -211,7 +211,7 @@ func (p *Pool) take(m *member, request Request, why string) {
 	if !m.shared {
 		m.session = request.Session
 	}
-	m.linger = request.Template.idleTimeout
+	m.linger, m.slots = request.Template.idleTimeout, request.Template.slots
 	p.hold(m, request.UID, request.Run)
 }
 

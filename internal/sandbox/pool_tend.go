@@ -93,6 +93,7 @@ func (p *Pool) plan() *round {
 			}
 			r.label(m)
 			r.noteSilence(m)
+			r.offerReadySlots(m)
 		}
 		if len(f.members) == 0 && (f.warm == nil || f.warm.Template == nil) && !r.now.Before(f.retryAt) {
 			delete(p.fleets, f.harness)
@@ -157,6 +158,17 @@ func (r *round) addWarm(warm Warm) *member {
 		return nil
 	})
 	return m
+}
+
+// offerReadySlots has as many of a starting pod's Runs ask again as a ready pod could take.
+func (r *round) offerReadySlots(m *member) {
+	free := m.fleet.readySlotsBeside(m)
+	for _, run := range m.holders {
+		if free--; free < 0 {
+			return
+		}
+		r.listener.Run(run)
+	}
 }
 
 // deleteIfDone handles a pod that is not one of the warm ones.

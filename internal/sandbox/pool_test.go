@@ -13,6 +13,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"bridle.dev/bridle/internal/lifecycle"
+	"bridle.dev/bridle/internal/record"
 )
 
 // testPool has no API server: its specs look at what the pool decides, and make none of its calls.
@@ -151,6 +152,25 @@ var _ = Describe("the pool", func() {
 			t.hold(full, "2", types.NamespacedName{})
 			t.hold(full, "3", types.NamespacedName{})
 		}, "b"),
+		Entry("a ready shared pod over the starting one that it holds", sharedByTwo, func(t *testPool) {
+			t.take(t.pod("a"), t.request("r", ""), "")
+			t.pod("b", runnerConnected)
+		}, "b"),
+		Entry("its own starting pod over a warm one", "", func(t *testPool) {
+			t.take(t.pod("a"), t.request("r", "s"), "")
+			t.pod("b", runnerConnected)
+		}, "a"),
+		Entry("a warm pod over its own that is stuck", "", func(t *testPool) {
+			stuck := t.pod("a")
+			stuck.cause.Reason = corev1.PodReasonUnschedulable
+			t.take(stuck, t.request("r", "s"), "")
+			t.pod("b", runnerConnected)
+		}, "b"),
+		Entry("the shared pod that may have its files, whose runner a new leader has yet to hear from", sharedByTwo, func(t *testPool) {
+			t.take(t.pod("a"), t.request("r", ""), "")
+			t.RestoreUse(record.Pod{Namespace: "default", Name: "a"}, "", false)
+			t.pod("b", runnerConnected)
+		}, "a"),
 		Entry("no shared pod whose runner has left", sharedByTwo, func(t *testPool) { t.pod("a", runnerConnected, runnerMissing) }, ""),
 	)
 
