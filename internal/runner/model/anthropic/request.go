@@ -24,7 +24,7 @@ const (
 var breakpoint = json.RawMessage(`{"type":"ephemeral"}`)
 
 // Post sends the body of a request.
-type Post func(ctx context.Context, access *provider.Access, body []byte) (*http.Response, error)
+type Post func(ctx context.Context, access *provider.Access, body ...[]byte) (*http.Response, error)
 
 // Generator is the adapter for one alias.
 type Generator struct {
@@ -42,8 +42,8 @@ func New(spec *v1alpha1.Model) (*Generator, error) {
 	}
 	// Anthropic's base URL has no version and OpenAI's has one, so users write either.
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/v1")
-	return NewHosted(spec, base.Host, func(ctx context.Context, access *provider.Access, body []byte) (*http.Response, error) {
-		request, err := provider.NewPost(ctx, base, "v1/messages", body)
+	return NewHosted(spec, base.Host, func(ctx context.Context, access *provider.Access, body ...[]byte) (*http.Response, error) {
+		request, err := provider.NewPost(ctx, base, "v1/messages", body...)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +74,7 @@ func (g *Generator) Generate(ctx context.Context, access *provider.Access, reque
 	if err != nil {
 		return err
 	}
-	response, err := g.post(ctx, access, head.Ending("messages", provider.Alternating(request.Messages, fragments, nil))) //nolint:bodyclose // Read closes it.
+	response, err := g.post(ctx, access, head.Ending("messages", provider.Alternating(request.Messages, fragments, nil))...) //nolint:bodyclose // Read closes it.
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func (c *Client) endpoint(ctx context.Context, region string) (*url.URL, error) 
 
 // post sends a body to an operation of the model, such as "converse". The SDK finds the endpoint and the
 // credentials, and signs. Its request types aren't used: they would sort the keys of schemas, whose order models follow.
-func (c *Client) post(ctx context.Context, access *provider.Access, operation string, body []byte) (_ *http.Response, err error) {
+func (c *Client) post(ctx context.Context, access *provider.Access, operation string, body ...[]byte) (_ *http.Response, err error) {
 	region := cmp.Or(c.spec.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	signed := access.Key == "" && access.Header.Get("Authorization") == ""
 	var identity aws.Credentials
@@ -97,7 +97,7 @@ func (c *Client) post(ctx context.Context, access *provider.Access, operation st
 	if err != nil {
 		return nil, err
 	}
-	request, err := provider.NewPost(ctx, base, "model/"+httpbinding.EscapePath(c.spec.Model, true)+"/"+operation, body)
+	request, err := provider.NewPost(ctx, base, "model/"+httpbinding.EscapePath(c.spec.Model, true)+"/"+operation, body...)
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +106,11 @@ func (c *Client) post(ctx context.Context, access *provider.Access, operation st
 	}
 	maps.Copy(request.Header, access.Header)
 	if signed {
-		digest := sha256.Sum256(body)
-		if err := signer.SignHTTP(ctx, identity, request, hex.EncodeToString(digest[:]), "bedrock", region, time.Now()); err != nil {
+		digest := sha256.New()
+		for _, part := range body {
+			digest.Write(part)
+		}
+		if err := signer.SignHTTP(ctx, identity, request, hex.EncodeToString(digest.Sum(nil)), "bedrock", region, time.Now()); err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,7 @@ func (c *Client) Generate(ctx context.Context, access *provider.Access, request 
 		operation = "converse-stream"
 	}
 	body := head.Ending("messages", provider.Alternating(request.Messages, fragments, mark))
-	response, err := c.post(ctx, access, operation, body) //nolint:bodyclose // Read closes it.
+	response, err := c.post(ctx, access, operation, body...) //nolint:bodyclose // Read closes it.
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ const DefaultBaseURL = "https://api.cohere.com/v2"
 // serve this format, and each authenticates in its own way.
 type Host interface {
 	BasePath() string
-	Post(ctx context.Context, access *provider.Access, path string, body []byte) (*http.Response, error)
+	Post(ctx context.Context, access *provider.Access, path string, body ...[]byte) (*http.Response, error)
 }
 
 // Reranker is the adapter for one alias.

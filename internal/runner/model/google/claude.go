@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -15,8 +16,8 @@ import (
 const claudeVersion = "vertex-2023-10-16"
 
 // PostMessages sends a request of Anthropic's Messages API to Claude on Vertex, which names the model in the path.
-func (c *Client) PostMessages(ctx context.Context, access *provider.Access, body []byte) (*http.Response, error) {
-	request := wire.Parse(body)
+func (c *Client) PostMessages(ctx context.Context, access *provider.Access, body ...[]byte) (*http.Response, error) {
+	request := wire.Parse(slices.Concat(body...))
 	method := "rawPredict"
 	if string(request.Get("stream")) == "true" {
 		method = "streamRawPredict"

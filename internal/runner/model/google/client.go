@@ -66,8 +66,8 @@ func (c *Client) isVertex() bool { return c.spec.Provider == v1alpha1.ProviderVe
 func (c *Client) Host() string { return c.models.Host }
 
 // Post calls a method of the model, such as generateContent, with the alias's credentials.
-func (c *Client) Post(ctx context.Context, access *provider.Access, method string, body []byte) (*http.Response, error) {
-	request, err := provider.NewPost(ctx, c.models, url.PathEscape(c.model)+":"+method, body)
+func (c *Client) Post(ctx context.Context, access *provider.Access, method string, body ...[]byte) (*http.Response, error) {
+	request, err := provider.NewPost(ctx, c.models, url.PathEscape(c.model)+":"+method, body...)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ var (
 
 // contents lays fragments of parts out as turns. A round's results share one turn, which may hold nothing else.
 func contents(messages []record.Message, fragments []provider.Fragment) [][]byte {
-	pieces := make([][]byte, 0, 3*len(fragments)+1)
+	pieces := make([][]byte, 0, 3*len(fragments)+2)
 	for i, fragment := range fragments {
 		opening := openUser
 		if messages[i].Role == record.RoleAssistant {

@@ -41,7 +41,7 @@ func (c *Client) Generate(ctx context.Context, access *provider.Access, request 
 		method = streamMethod
 	}
 	body := c.head(request, draft).Ending("contents", contents(request.Messages, fragments))
-	response, err := c.Post(ctx, access, method, body) //nolint:bodyclose // Read closes it.
+	response, err := c.Post(ctx, access, method, body...) //nolint:bodyclose // Read closes it.
 	if err != nil {
 		return err
 	}

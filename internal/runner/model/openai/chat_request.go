@@ -41,7 +41,7 @@ func (c chat) Generate(ctx context.Context, access *provider.Access, request *pr
 		system = turn("system", wire.String(request.System)).JSON()
 	}
 	body := c.head(request, draft).Ending("messages", provider.Flat(system, fragments))
-	response, err := c.Post(ctx, access, "chat/completions", body) //nolint:bodyclose // Read closes it.
+	response, err := c.Post(ctx, access, "chat/completions", body...) //nolint:bodyclose // Read closes it.
 	if err != nil {
 		return err
 	}

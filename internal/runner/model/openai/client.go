@@ -64,8 +64,8 @@ func (c *Client) traits(issuer string) provider.Traits {
 func (c *Client) BasePath() string { return c.base.Path }
 
 // Post sends a body to a path below the base URL, with the alias's credentials.
-func (c *Client) Post(ctx context.Context, access *provider.Access, path string, body []byte) (*http.Response, error) {
-	request, err := provider.NewPost(ctx, c.base, path, body)
+func (c *Client) Post(ctx context.Context, access *provider.Access, path string, body ...[]byte) (*http.Response, error) {
+	request, err := provider.NewPost(ctx, c.base, path, body...)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (r responses) Generate(ctx context.Context, access *provider.Access, reques
 		return err
 	}
 	body := r.head(request, draft).Ending("input", provider.Flat(nil, fragments))
-	response, err := r.Post(ctx, access, "responses", body) //nolint:bodyclose // Read closes it.
+	response, err := r.Post(ctx, access, "responses", body...) //nolint:bodyclose // Read closes it.
 	if err != nil {
 		return err
 	}

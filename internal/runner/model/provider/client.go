@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"maps"
@@ -44,11 +43,12 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 
 // NewPost returns a request that sends JSON to a path below a base URL, whose query it keeps.
 // The adapters encode their own bodies, so an SDK would only add its size to the runner.
-func NewPost(ctx context.Context, base *url.URL, path string, body []byte) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), bytes.NewReader(body))
+func NewPost(ctx context.Context, base *url.URL, path string, body ...[]byte) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), nil)
 	if err != nil {
 		return nil, secret.WithoutURL(err)
 	}
+	setBody(request, body)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("User-Agent", "bridle")

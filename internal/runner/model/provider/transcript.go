@@ -76,7 +76,7 @@ var (
 
 // Flat lays fragments out one after another, behind the first item if there is one.
 func Flat(first []byte, fragments []Fragment) [][]byte {
-	pieces := make([][]byte, 0, 2*len(fragments)+1)
+	pieces := make([][]byte, 0, 2*len(fragments)+3)
 	add := func(items []byte) {
 		if len(items) > 0 && len(pieces) > 0 {
 			pieces = append(pieces, comma)
@@ -96,7 +96,7 @@ func Flat(first []byte, fragments []Fragment) [][]byte {
 // assistant. Neighbours on one side share a turn, which puts all results of a
 // round in one message, ahead of any text. The last block, if any, ends the last turn.
 func Alternating(messages []record.Message, fragments []Fragment, lastBlock []byte) [][]byte {
-	pieces := make([][]byte, 0, 3*len(fragments)+3)
+	pieces := make([][]byte, 0, 3*len(fragments)+5)
 	assistantSpeaks := false
 	for i, fragment := range fragments {
 		if len(fragment.Items) == 0 {

@@ -90,22 +90,14 @@ func isObject(value json.RawMessage) bool { return len(value) > 0 && value[0] ==
 // JSON encodes the object.
 func (o Object) JSON() json.RawMessage { return append(o.open(1), '}') }
 
-// Ending encodes the object with one more member, an array made of pieces that
-// hold their own commas. It copies a long conversation once.
-func (o Object) Ending(key string, pieces [][]byte) []byte {
-	size := len(key) + len(`,"":[]}`)
-	for _, piece := range pieces {
-		size += len(piece)
-	}
-	encoded := o.open(size)
+// Ending encodes the object with one more member, an array made of pieces that hold their own commas.
+// It takes over the list, and returns the parts of the text, so that no round copies a long conversation.
+func (o Object) Ending(key string, pieces [][]byte) [][]byte {
+	head := o.open(len(key) + len(`,"":[`))
 	if len(o) > 0 {
-		encoded = append(encoded, ',')
+		head = append(head, ',')
 	}
-	encoded = append(appendString(encoded, key), ':', '[')
-	for _, piece := range pieces {
-		encoded = append(encoded, piece...)
-	}
-	return append(encoded, ']', '}')
+	return append(slices.Insert(pieces, 0, append(appendString(head, key), ':', '[')), []byte("]}"))
 }
 
 // open encodes all but the closing brace, with room for spare more bytes.
