@@ -9,7 +9,7 @@ import (
 	"bridle.dev/bridle/internal/record"
 )
 
-// PathPrefix and a method's name make the path to which a call of a Backend POSTs its JSON. Within a
+// PathPrefix and a method's name make the path of a call, whose JSON goes on the socket or in a POST. Within a
 // version, fields and methods are only ever added, so that a manager serves the runners of earlier releases.
 const PathPrefix = "/v1/"
 
