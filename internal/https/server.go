@@ -63,6 +63,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	case <-ctx.Done():
 	}
+	// Shutdown misses a listener that is not yet being served, so the port is free only after this.
+	defer func() { <-failed }()
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if err := server.Shutdown(drain); !errors.Is(err, context.DeadlineExceeded) {
