@@ -41,6 +41,8 @@ func NewEntrypoint(entrypoint *v1alpha1.Entrypoint, settings Settings) (*appsv1.
 	mountSecrets(&pod.Spec, plan.EntrypointSecretRefs(&entrypoint.Spec))
 	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 		MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: &metav1.LabelSelector{MatchLabels: selector},
+		// If the pods that an update replaces were counted, all new ones could land on one node.
+		MatchLabelKeys: []string{appsv1.DefaultDeploymentUniqueLabelKey},
 	}}
 
 	server := &pod.Spec.Containers[0]

@@ -94,6 +94,7 @@ var _ = Describe("On three nodes, with two replicas on PostgreSQL, Runs survive"
 		// With the first node closed, the leader is on one that can be lost.
 		sh(ctx, "kubectl", "cordon", nodeNames[0])
 		r.install(ctx, "extraArgs={--lease=45s,--sweep-interval=5s}", "podLabels.chaos="+t.namespace)
+		Expect(r.managerNodes(ctx)).To(ConsistOf(nodeNames[1:]), "an update should leave the replicas on different nodes")
 		sh(ctx, "kubectl", "uncordon", nodeNames[0])
 		during(ctx, allKinds, func() {
 			leader, _ := r.awaitLeader(ctx)
@@ -124,6 +125,19 @@ var _ = Describe("On three nodes, with two replicas on PostgreSQL, Runs survive"
 		}),
 	)
 })
+
+// managerNodes returns the node of each replica that isn't stopping.
+func (r *release) managerNodes(ctx context.Context) (nodes []string) {
+	GinkgoHelper()
+	var pods corev1.PodList
+	Expect(r.List(ctx, &pods, client.InNamespace(cluster.SystemNamespace), client.MatchingLabels{"app.kubernetes.io/name": "bridle"})).To(Succeed())
+	for i := range pods.Items {
+		if pods.Items[i].DeletionTimestamp == nil {
+			nodes = append(nodes, pods.Items[i].Spec.NodeName)
+		}
+	}
+	return nodes
+}
 
 // steerTo closes the other nodes until Runs execute on this one, so that a fault there has something to hit.
 func (t *tenant) steerTo(ctx context.Context, node string) {

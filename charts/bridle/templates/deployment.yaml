@@ -66,6 +66,8 @@ spec:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
+          # If the pods that an update replaces were counted, both new ones could land on one node.
+          matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels: {{- include "bridle.selector" . | nindent 14 }}
       {{- end }}
