@@ -1,7 +1,7 @@
 // The A2A SDK finds an Agent by its card and gives it tasks.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { CancelTaskRequest, GetTaskRequest, ListTasksRequest, SendMessageRequest, type Task, TaskState } from "@a2a-js/sdk";
+import { CancelTaskRequest, GetTaskRequest, ListTasksRequest, SendMessageRequest, SubscribeToTaskRequest, type Task, TaskState } from "@a2a-js/sdk";
 import { type Client, ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { authorization, url } from "./env.ts";
 
@@ -22,6 +22,23 @@ async function send(to: Client, message: SendMessageRequest): Promise<Task> {
   return result;
 }
 
+// Returns the task's context, and the text and the state that the updates leave.
+async function streamed(events: ReturnType<Client["sendMessageStream"]>): Promise<[string, string, TaskState | undefined]> {
+  let context = "";
+  let text = "";
+  let state: TaskState | undefined;
+  for await (const { payload } of events) {
+    if (payload?.$case === "task") {
+      context = payload.value.contextId;
+    } else if (payload?.$case === "artifactUpdate") {
+      text = (payload.value.append ? text : "") + payload.value.artifact?.parts[0].content?.value;
+    } else if (payload?.$case === "statusUpdate") {
+      state = payload.value.status?.state;
+    }
+  }
+  return [context, text, state];
+}
+
 const outputOf = (task: Task): unknown => task.artifacts[0].parts[0].content?.value;
 
 const concierge = await factory.createFromUrl(`${url}/a2a/concierge/`);
@@ -34,16 +51,11 @@ assert.equal(outputOf(first), "You said hello after 0 messages, with 0 images.")
 assert.equal((await send(concierge, hello)).id, first.id);
 assert.equal(outputOf(await concierge.getTask(GetTaskRequest.fromJSON({ id: first.id }))), outputOf(first));
 
-let text = "";
-let state: TaskState | undefined;
-for await (const { payload } of concierge.sendMessageStream(request({ text: "again" }, { contextId: first.contextId }))) {
-  if (payload?.$case === "artifactUpdate") {
-    text = (payload.value.append ? text : "") + payload.value.artifact?.parts[0].content?.value;
-  } else if (payload?.$case === "statusUpdate") {
-    state = payload.value.status?.state;
-  }
-}
-assert.deepEqual([text, state], ["You said again after 2 messages, with 0 images.", TaskState.TASK_STATE_COMPLETED]);
+const again = request({ text: "again" }, { contextId: first.contextId });
+const expected = [first.contextId, "You said again after 2 messages, with 0 images.", TaskState.TASK_STATE_COMPLETED];
+assert.deepEqual(await streamed(concierge.sendMessageStream(again)), expected);
+// This time the Run has ended before its stream opens, as a quick one may.
+assert.deepEqual(await streamed(concierge.sendMessageStream(again)), expected);
 assert.equal((await concierge.listTasks(ListTasksRequest.fromJSON({ contextId: first.contextId }))).tasks.length, 2);
 
 const asking = await send(concierge, request({ text: "ask" }));
@@ -52,6 +64,15 @@ assert.match(asking.status?.message?.parts[0].content?.value, /Which order/);
 const answered = await send(concierge, request({ text: "A-1" }, { taskId: asking.id }));
 assert.equal(answered.id, asking.id);
 assert.match(String(outputOf(answered)), /A-1/);
+
+const context = randomUUID();
+const question = request({ text: "ask" }, { contextId: context });
+assert.deepEqual(await streamed(concierge.sendMessageStream(question)), [context, "", TaskState.TASK_STATE_INPUT_REQUIRED]);
+const { id } = await send(concierge, question);
+const resubscribed = concierge.resubscribeTask(SubscribeToTaskRequest.fromJSON({ id }));
+assert.deepEqual(await streamed(resubscribed), [context, "", TaskState.TASK_STATE_INPUT_REQUIRED]);
+const reply = concierge.sendMessageStream(request({ text: "A-1" }, { taskId: id }));
+assert.deepEqual(await streamed(reply), [context, outputOf(answered), TaskState.TASK_STATE_COMPLETED]);
 
 const hanging = await send(concierge, request({ text: "hang" }, {}, { returnImmediately: true }));
 assert.equal((await concierge.cancelTask(CancelTaskRequest.fromJSON({ id: hanging.id }))).status?.state, TaskState.TASK_STATE_CANCELED);

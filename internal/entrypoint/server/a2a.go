@@ -40,7 +40,7 @@ func (s *site) a2a(r request) error {
 
 // SendMessage implements a2asrv.RequestHandler.
 func (a *a2aAgent) SendMessage(ctx context.Context, send *a2a.SendMessageRequest) (a2a.SendMessageResult, error) {
-	accepted, err := a.begin(ctx, send, false)
+	opened, err := a.begin(ctx, send, false)
 	if err != nil {
 		return nil, a.translate(ctx, err)
 	}
@@ -48,7 +48,7 @@ func (a *a2aAgent) SendMessage(ctx context.Context, send *a2a.SendMessageRequest
 	if send.Config != nil && send.Config.ReturnImmediately {
 		until = entrypoint.UntilNow
 	}
-	run, err := a.follow(ctx, a.request.caller, accepted, until, nil)
+	run, err := a.follow(ctx, a.request.caller, opened.Accepted, until, nil)
 	if err != nil {
 		return nil, a.translate(ctx, err)
 	}
@@ -57,8 +57,8 @@ func (a *a2aAgent) SendMessage(ctx context.Context, send *a2a.SendMessageRequest
 
 // SendStreamingMessage implements a2asrv.RequestHandler.
 func (a *a2aAgent) SendStreamingMessage(ctx context.Context, send *a2a.SendMessageRequest) iter.Seq2[a2a.Event, error] {
-	accepted, err := a.begin(ctx, send, true)
-	return a.events(ctx, accepted, err)
+	opened, err := a.begin(ctx, send, true)
+	return a.events(ctx, opened, err)
 }
 
 // SubscribeToTask implements a2asrv.RequestHandler.
@@ -67,7 +67,10 @@ func (a *a2aAgent) SubscribeToTask(ctx context.Context, subscribe *a2a.Subscribe
 	if err == nil && run.Phase.Finished() {
 		err = a2a.NewError(a2a.ErrUnsupportedOperation, "the task has ended; get it with GetTask")
 	}
-	return a.events(ctx, entrypoint.Accepted{ID: string(subscribe.ID)}, err)
+	if err != nil {
+		return a.events(ctx, opening{}, err)
+	}
+	return a.events(ctx, opening{entrypoint.Accepted{ID: run.ID}, taskOf(run)}, nil)
 }
 
 // GetTask implements a2asrv.RequestHandler.
@@ -140,7 +143,7 @@ func (a *a2aAgent) run(ctx context.Context, id a2a.TaskID) (*entrypoint.Run, err
 }
 
 // begin starts a Run, or answers the question of the task that the message names.
-func (a *a2aAgent) begin(ctx context.Context, send *a2a.SendMessageRequest, stream bool) (none entrypoint.Accepted, err error) {
+func (a *a2aAgent) begin(ctx context.Context, send *a2a.SendMessageRequest, stream bool) (none opening, err error) {
 	message := send.Message
 	switch {
 	case message == nil || message.ID == "" || len(message.Parts) == 0:
@@ -165,10 +168,11 @@ func (a *a2aAgent) begin(ctx context.Context, send *a2a.SendMessageRequest, stre
 			return none, err
 		}
 	}
-	return ask(ctx, a.request.caller, a.Core.Start, start)
+	accepted, err := ask(ctx, a.request.caller, a.Core.Start, start)
+	return openingOf(accepted, start.Request.Session, v1alpha1.RunPending), err
 }
 
-func (a *a2aAgent) reply(ctx context.Context, message *a2a.Message, content messageContent) (none entrypoint.Accepted, _ error) {
+func (a *a2aAgent) reply(ctx context.Context, message *a2a.Message, content messageContent) (none opening, _ error) {
 	run, err := a.run(ctx, message.TaskID)
 	switch {
 	case err != nil:
@@ -184,7 +188,8 @@ func (a *a2aAgent) reply(ctx context.Context, message *a2a.Message, content mess
 	if content.data == nil {
 		answer.Text = &content.text
 	}
-	return ask(ctx, a.request.caller, a.Core.Answer, entrypoint.Answers{Run: run.ID, Answers: []entrypoint.Answer{answer}})
+	accepted, err := ask(ctx, a.request.caller, a.Core.Answer, entrypoint.Answers{Run: run.ID, Answers: []entrypoint.Answer{answer}})
+	return openingOf(accepted, run.Session, v1alpha1.RunRunning), err
 }
 
 type messageContent struct {

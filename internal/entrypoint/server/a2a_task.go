@@ -42,13 +42,24 @@ func agentSays(task *a2a.Task, text string) *a2a.Message {
 	return a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(text))
 }
 
+// opening is where a stream begins, and the task that it shows first.
+type opening struct {
+	entrypoint.Accepted
+	task *a2a.Task
+}
+
+// openingOf shows the task as the message left it. A quick Run may have ended since, and its client still expects updates.
+func openingOf(accepted entrypoint.Accepted, session string, phase v1alpha1.RunPhase) opening {
+	return opening{accepted, taskOf(&entrypoint.Run{ID: accepted.ID, Session: session, Phase: phase})}
+}
+
 var errStopped = errors.New("the client has stopped reading")
 
 // events gives the task, its updates, and last its output and its state. It gives only the failure, if there is one.
-func (a *a2aAgent) events(ctx context.Context, accepted entrypoint.Accepted, failure error) iter.Seq2[a2a.Event, error] {
+func (a *a2aAgent) events(ctx context.Context, opened opening, failure error) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
 		if failure == nil {
-			failure = a.emit(ctx, accepted, func(event a2a.Event) error {
+			failure = a.emit(ctx, opened, func(event a2a.Event) error {
 				if !yield(event, nil) {
 					return errStopped
 				}
@@ -61,17 +72,13 @@ func (a *a2aAgent) events(ctx context.Context, accepted entrypoint.Accepted, fai
 	}
 }
 
-func (a *a2aAgent) emit(ctx context.Context, accepted entrypoint.Accepted, emit func(a2a.Event) error) error {
-	run, err := a.look(ctx, a.request.caller, accepted.ID)
-	if err != nil {
-		return err
-	}
-	task := taskOf(run)
-	if err := emit(task); err != nil || run.Phase.Finished() {
+func (a *a2aAgent) emit(ctx context.Context, opened opening, emit func(a2a.Event) error) error {
+	task := opened.task
+	if err := emit(task); err != nil {
 		return err
 	}
 	var streamID string
-	run, err = a.follow(ctx, a.request.caller, accepted, entrypoint.UntilQuestion, func(events []entrypoint.Event) (err error) {
+	run, err := a.follow(ctx, a.request.caller, opened.Accepted, entrypoint.UntilQuestion, func(events []entrypoint.Event) (err error) {
 		for _, event := range events {
 			if delta, ok := answerDelta(event); ok && a.definition.GivesText {
 				// The first piece of a new reply replaces the draft.
