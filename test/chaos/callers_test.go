@@ -26,7 +26,8 @@ const (
 
 func callerDefinitions() string {
 	return "---\n{apiVersion: v1, kind: Secret, metadata: {name: callers}, stringData: {app: " + callerKey + "}}\n" +
-		object("Entrypoint", "desk", "agents: [clerk]", "callers: [{name: app, apiKey: {secretKeyRef: {name: callers, key: app}}, actsForUsers: true}]")
+		object("Entrypoint", "desk", "agents: [clerk]", "workflows: [signoff]",
+			"callers: [{name: app, apiKey: {secretKeyRef: {name: callers, key: app}}, actsForUsers: true}]")
 }
 
 // asOrdered gives a caller's Run the name and the bare metadata by which the ledger knows a Run.
@@ -42,24 +43,29 @@ func asOrdered(run *v1alpha1.Run) *v1alpha1.Run {
 // call streams Runs through the Entrypoint until enough have begun. Each client must get every event once, from one Run.
 func (t *tenant) call(ctx context.Context, enough func() bool) {
 	address := "http://" + sh(ctx, "kubectl", "get", "service/desk", "--namespace", t.namespace, "--output=jsonpath={.spec.clusterIP}")
+	patient, giveUp := context.WithCancel(ctx)
+	defer giveUp()
 	var calling sync.WaitGroup
 	count := 0
 	for ; ctx.Err() == nil && !enough(); pause(ctx, callerGap) {
 		count++
-		order := clerkOrder
+		order, route := clerkOrder, "POST /v1/agents/clerk/runs"
+		if count%3 == 0 {
+			order, route = approvedKind.order, "POST /v1/workflows/signoff/runs"
+		}
 		order.Name = fmt.Sprint("caller-", count)
 		t.ledger.Open(order)
 		calling.Go(func() {
 			defer GinkgoRecover()
 			user := clients.As(address, callerKey).With("Bridle-User", order.Name)
-			events := user.With("Idempotency-Key", "only").Persist(ctx, "POST /v1/agents/clerk/runs", clients.Say(order.Name, ""))
-			received := slices.Collect(events)
-			Expect(received).NotTo(BeEmpty())
+			received := slices.Collect(user.With("Idempotency-Key", "only").Persist(patient, route, clients.Say(order.Name, "")))
+			Expect(received).To(ContainElement(HaveField("ID", "end")), "%s heard of no end. Its Run: %+v", order.Name, t.ledger.Status(order.Name))
 			run := gjson.Parse(received[len(received)-1].Data)
 			Expect(run.Get("output").Str).To(Equal(order.Name), run.Raw)
-			Expect(slices.Collect(user.Persist(ctx, "GET /v1/runs/"+run.Get("id").Str+"/events", ""))).To(Equal(received))
+			Expect(slices.Collect(user.Persist(patient, "GET /v1/runs/"+run.Get("id").Str+"/events", ""))).To(Equal(received))
 		})
 	}
+	defer time.AfterFunc(2*t.patience, giveUp).Stop()
 	calling.Wait()
 
 	var runs v1alpha1.RunList

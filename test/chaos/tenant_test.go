@@ -78,7 +78,7 @@ func newTenant(kube *cluster.Cluster, namespace string) *tenant {
 	t.watched = st.Must(cache.New(kube.Config, cache.Options{
 		Scheme: kube.Scheme(), DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: cache.TransformStripManagedFields(),
 	}))
-	see := func(object any) { t.see(ctx, asOrdered(object.(*v1alpha1.Run))) }
+	see := func(object any) { t.see(ctx, object.(*v1alpha1.Run)) }
 	st.Must(st.Must(t.watched.GetInformer(ctx, &v1alpha1.Run{})).AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: see, UpdateFunc: func(_, object any) { see(object) },
 	}))
@@ -125,13 +125,14 @@ func (t *tenant) patch(ctx context.Context, name, patch string) error {
 }
 
 func (t *tenant) see(ctx context.Context, run *v1alpha1.Run) {
-	if retry := t.ledger.Saw(run); retry != nil {
+	ordered := asOrdered(run)
+	if retry := t.ledger.Saw(ordered); retry != nil {
 		// A retry that can't be created shows in the audit.
 		go func() { _ = insist(ctx, func() error { return client.IgnoreAlreadyExists(t.kube.Create(ctx, retry)) }) }()
 	}
 	for _, question := range run.Status.PendingQuestions {
 		if _, done := t.decided.LoadOrStore(run.Name+question.ID, true); !done {
-			answer := fmt.Sprintf(`{"spec":{"answers":[{"id":%q,"value":%q}]}}`, question.ID, run.Name)
+			answer := fmt.Sprintf(`{"spec":{"answers":[{"id":%q,"value":%q}]}}`, question.ID, ordered.Name)
 			// A Run that gets no answer shows in the audit.
 			go func() { _ = t.patch(ctx, run.Name, answer) }()
 		}
@@ -142,7 +143,7 @@ func (t *tenant) see(ctx context.Context, run *v1alpha1.Run) {
 		}
 		go func() {
 			// Some wait for long enough to give up their pods.
-			pause(ctx, time.Duration(seeded(run.Name).IntN(4000))*time.Millisecond)
+			pause(ctx, time.Duration(seeded(ordered.Name).IntN(4000))*time.Millisecond)
 			// A Run that gets no answer shows in the audit.
 			_ = t.decide(ctx, run.Name, pending.ID)
 		}()
@@ -151,25 +152,24 @@ func (t *tenant) see(ctx context.Context, run *v1alpha1.Run) {
 
 // decide answers an approval so that the Run ends as it was ordered to.
 func (t *tenant) decide(ctx context.Context, name, id string) error {
-	end := t.ledger.Order(name).End
 	return insist(ctx, func() error {
 		var run v1alpha1.Run
 		if err := t.kube.Get(ctx, t.key(name), &run); err != nil || run.Status.Phase.Finished() {
 			return client.IgnoreNotFound(err)
 		}
-		patch := client.MergeFrom(run.DeepCopy())
-		switch end {
+		order, patch := asOrdered(&run).Name, client.MergeFrom(run.DeepCopy())
+		switch t.ledger.Order(order).End {
 		case v1alpha1.RunCancelled:
 			run.Spec.Cancel = true
 		case v1alpha1.RunFailed:
 			run.Spec.Approvals = append(run.Spec.Approvals, v1alpha1.Approval{ID: id, Decision: v1alpha1.DecisionRejected, Approver: t.approver})
 		default:
-			t.ledger.Approved(name)
+			t.ledger.Approved(order)
 			run.Spec.Approvals = append(run.Spec.Approvals, v1alpha1.Approval{ID: id, Decision: v1alpha1.DecisionApproved, Approver: t.approver})
 		}
 		err := t.kube.Patch(ctx, &run, patch)
 		if err == nil {
-			t.ledger.Accepted(name)
+			t.ledger.Accepted(order)
 		}
 		return err
 	})
