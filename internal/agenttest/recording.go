@@ -101,13 +101,11 @@ func (r *recording) readCall(line []byte) error {
 // write saves the calls of the trials that the test has now.
 func (r *recording) write(t *Test) error {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(r.header)
+	err := record.WriteLine(&out, r.header)
 	for _, one := range t.Cases {
 		for trial := range t.repeat() {
 			for _, call := range shortened(r.calls[trialID{one.Name, trial + 1}]) {
-				err = errors.Join(err, encoder.Encode(call))
+				err = errors.Join(err, record.WriteLine(&out, call))
 			}
 		}
 	}

@@ -60,9 +60,9 @@ func (b podBackend) take(ctx context.Context, runner protocol.Runner, justAsked 
 	if err != nil {
 		return err
 	}
-	outcome := errNoAttempt
+	offered := false
 	for _, attempt := range unheld {
-		if outcome == nil && attempt.Number > 1 {
+		if offered && attempt.Number > 1 {
 			// The runner may drop a journal that it has Kept when it begins the earlier offers.
 			break
 		}
@@ -77,7 +77,7 @@ func (b podBackend) take(ctx context.Context, runner protocol.Runner, justAsked 
 			if !accept(offer) {
 				return nil
 			}
-			outcome, runner.PlanDigest = nil, offer.PlanDigest
+			offered, runner.PlanDigest = true, offer.PlanDigest
 		case justAsked:
 			// The runner began it and dropped it. Handed out again, its batches would be taken for repeats.
 			if _, err = b.store.Lose(ctx, attempt.Run, attempt.Number); err == nil {
@@ -85,11 +85,14 @@ func (b podBackend) take(ctx context.Context, runner protocol.Runner, justAsked 
 			}
 		}
 		// A Run may be ended or deleted at any moment. After an offer, any other error is left to the next call.
-		if err != nil && outcome != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, protocol.ErrFenced) {
+		if err != nil && !offered && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, protocol.ErrFenced) {
 			return err
 		}
 	}
-	return outcome
+	if !offered {
+		return errNoAttempt
+	}
+	return nil
 }
 
 func (b podBackend) assignment(ctx context.Context, run store.Run, runner protocol.Runner, paged bool) (protocol.Offer, error) {

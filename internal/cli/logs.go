@@ -49,10 +49,7 @@ func (a *app) logsCommand() *cobra.Command {
 func (a *app) printEvent(f format, event record.Entry) (err error) {
 	switch {
 	case f.name == formatJSON:
-		var line []byte
-		if line, err = record.Marshal(event); err == nil {
-			_, err = a.Out.Write(append(line, '\n'))
-		}
+		err = record.WriteLine(a.Out, event)
 	case f.name == formatYAML:
 		a.printf("---\n")
 		fallthrough

@@ -43,9 +43,9 @@ type Client struct {
 	http      *http.Client
 	socket    atomic.Pointer[socket]
 	dialling  *semaphore.Weighted
-	// large is a semaphore for large calls. The gateway reads one at a time, and the unread bodies of
+	// large is held during a large call. The gateway reads one at a time, and the unread bodies of
 	// the others would fill the HTTP/2 flow control window and stall that one.
-	large chan struct{}
+	large *semaphore.Weighted
 
 	mu        sync.Mutex
 	token     string
@@ -80,7 +80,8 @@ func NewClient(url string, caBundle []byte, tokenFile string) (*Client, error) {
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingInterval, PingTimeout: pingInterval},
 	}
 	return &Client{
-		url: strings.TrimSuffix(url, "/"), tokenFile: tokenFile, large: make(chan struct{}, 1), http: &http.Client{Transport: transport}, dialling: semaphore.NewWeighted(1),
+		url: strings.TrimSuffix(url, "/"), tokenFile: tokenFile, http: &http.Client{Transport: transport},
+		dialling: semaphore.NewWeighted(1), large: semaphore.NewWeighted(1),
 	}, nil
 }
 
@@ -164,12 +165,10 @@ func unreadableAnswer(name string, err error) error {
 // Exchange repeats a call until the gateway answers it.
 func (c *Client) Exchange(ctx context.Context, name string, body []byte) ([]byte, error) {
 	if len(body) > LargeCall {
-		select {
-		case c.large <- struct{}{}:
-			defer func() { <-c.large }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := c.large.Acquire(ctx, 1); err != nil {
+			return nil, err
 		}
+		defer c.large.Release(1)
 	}
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: longestPause}
 	for reported := false; ; {
@@ -209,7 +208,7 @@ func (c *Client) try(ctx context.Context, path string, body []byte) (status int,
 	} else {
 		status, answer, err = c.post(ctx, path, token, body)
 	}
-	if status == http.StatusUnauthorized {
+	if status == http.StatusUnauthorized || errors.Is(err, ErrUnauthenticated) {
 		c.mu.Lock()
 		c.tokenRead = time.Time{}
 		c.mu.Unlock()

@@ -26,25 +26,25 @@ type socket struct {
 }
 
 func (c *Client) callOnSocket(ctx context.Context, call SocketCall) (int, []byte, error) {
-	s, refusal, err := c.openSocket(ctx, call.Token)
+	s, err := c.openSocket(ctx, call.Token)
 	if err != nil {
-		return refusal, nil, err
+		return 0, nil, err
 	}
 	answer, err := s.call(ctx, call)
 	return answer.Status, answer.Body, err
 }
 
-// openSocket dials unless the last socket still works. It returns the status with which the gateway has refused a new one.
-func (c *Client) openSocket(ctx context.Context, token string) (_ *socket, refusal int, _ error) {
+// openSocket dials unless the last socket still works.
+func (c *Client) openSocket(ctx context.Context, token string) (*socket, error) {
 	if s := c.socket.Load(); s.works() {
-		return s, 0, nil
+		return s, nil
 	}
 	if err := c.dialling.Acquire(ctx, 1); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	defer c.dialling.Release(1)
 	if s := c.socket.Load(); s.works() {
-		return s, 0, nil
+		return s, nil
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, 2*pingInterval)
@@ -53,15 +53,15 @@ func (c *Client) openSocket(ctx context.Context, token string) (_ *socket, refus
 	conn, response, err := websocket.Dial(ctx, c.url+SocketPath, &websocket.DialOptions{HTTPClient: c.http, HTTPHeader: authorization(token)})
 	if err != nil {
 		if response != nil && response.StatusCode == http.StatusUnauthorized {
-			refusal, err = response.StatusCode, ErrUnauthenticated
+			err = ErrUnauthenticated
 		}
 		// During an upgrade, the next connection may reach a replica that has the socket.
 		c.http.CloseIdleConnections()
-		return nil, refusal, err
+		return nil, err
 	}
 	s := newSocket(conn)
 	c.socket.Store(s)
-	return s, 0, nil
+	return s, nil
 }
 
 func newSocket(conn *websocket.Conn) *socket {

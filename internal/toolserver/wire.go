@@ -9,6 +9,8 @@ import (
 	"io"
 	"path/filepath"
 	"time"
+
+	"bridle.dev/bridle/internal/record"
 )
 
 // On the socket, each side sends frames: four bytes of length, then JSON. A
@@ -51,9 +53,7 @@ var errBadFrame = errors.New("not a message of the tool server's protocol")
 
 func encodeFrame[T any](message *T) ([]byte, error) {
 	frame := bytes.NewBuffer(make([]byte, 4, 512))
-	encoder := json.NewEncoder(frame)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(message); err != nil {
+	if err := record.WriteLine(frame, message); err != nil {
 		return nil, err
 	}
 	if frame.Len()-4 > maxFrameBytes {

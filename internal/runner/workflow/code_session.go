@@ -210,8 +210,7 @@ func (s *session) take(ctx context.Context, message *program.Message) error {
 
 func (s *session) send(answer program.Answer) {
 	s.sent, s.idle = s.sent+1, false
-	line, _ := record.Marshal(answer)          // Its output is recorded JSON.
-	_, _ = s.channel.Write(append(line, '\n')) // It fails only if the program has ended.
+	_ = record.WriteLine(s.channel, answer) // It fails only if the program has ended.
 }
 
 // patience reports whether only the program can bring the step further, and how long it is given to.
