@@ -62,6 +62,8 @@ func (d *sqliteDriver) open(ctx context.Context) (err error) {
 	if err := createPrivate(d.path); err != nil {
 		return err
 	}
+	// It is as durable as fsync, which also waits for the file system to journal a timestamp. Where it is missing, fsync stays.
+	_, _ = sqlite.Fdatasync(true)
 	settings := url.Values{"_txlock": {"immediate"}, "_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)",
 		// The manager's root file system is read-only.

@@ -30,6 +30,7 @@ var Connections = &http.Transport{
 	MaxIdleConnsPerHost:    1024,
 	IdleConnTimeout:        90 * time.Second,
 	MaxResponseHeaderBytes: 1 << 20,
+	WriteBufferSize:        smallBody,
 }
 
 // checkRedirect keeps net/http from carrying the prompt, and keys outside Authorization, to any host.
