@@ -187,7 +187,7 @@ func (d *sqliteDriver) commit(group []*queued) {
 
 func (d *sqliteDriver) commitTogether(group []*queued) (err error) {
 	// No caller's context may interrupt a statement: that would undo the whole group.
-	begin := func() *tx { return &tx{ctx: context.Background(), db: d.writes} }
+	begin := func() *tx { return &tx{ctx: context.Background(), db: d.writes, unnumbered: true} }
 	outer := begin()
 	if err := outer.exec(`BEGIN IMMEDIATE`); err != nil {
 		return err

@@ -16,6 +16,8 @@ type tx struct {
 	now time.Time
 	// concurrent says that other transactions run beside this one, so that it must take locks.
 	concurrent bool
+	// unnumbered says that the database takes ? for a parameter.
+	unnumbered bool
 	changes    []Change
 	// released are the ids of blobs that lost a holder.
 	released []string
@@ -117,9 +119,9 @@ func (t *tx) insert(into string, rows [][]any) error {
 	for len(rows) > 0 {
 		count := min(len(rows), maxInsertRows)
 		tuples := make([]string, count)
-		var args []any
+		args := make([]any, 0, count*len(rows[0]))
 		for i, row := range rows[:count] {
-			tuples[i] = "(" + placeholders(len(args)+1, len(row)) + ")"
+			tuples[i] = t.tuple(len(args)+1, len(row))
 			args = append(args, row...)
 		}
 		if err := t.exec(into+" VALUES "+strings.Join(tuples, ", "), args...); err != nil {
@@ -128,6 +130,14 @@ func (t *tx) insert(into string, rows [][]any) error {
 		rows = rows[count:]
 	}
 	return nil
+}
+
+// tuple has no numbers where it can, since SQLite looks each numbered parameter up in a list of all.
+func (t *tx) tuple(first, count int) string {
+	if t.unnumbered {
+		return "(?" + strings.Repeat(",?", count-1) + ")"
+	}
+	return "(" + placeholders(first, count) + ")"
 }
 
 func fromNanos(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }

@@ -43,12 +43,15 @@ type Toolbox struct {
 	servers  map[string]*mcpServer
 	hosts    hosts
 	loopback loopback
+	// run returns the variable of that name.
+	run func() expr.Value
 }
 
 // New returns a Toolbox. It connects to nothing until a tool needs it.
 func New(config Config) *Toolbox {
 	config.Network = cmp.Or(config.Network, new(outbound.Network))
 	b := &Toolbox{config: config, servers: map[string]*mcpServer{}}
+	b.run = sync.OnceValue(func() expr.Value { return expr.Run(config.Task) })
 	for i := range config.Harness.MCPServers {
 		spec := &config.Harness.MCPServers[i]
 		b.servers[spec.Name] = b.newMCPServer(spec)
@@ -181,7 +184,7 @@ func (b *Toolbox) variables(metadata map[string]string) expr.Vars {
 	if metadata == nil {
 		metadata = b.config.Task.Metadata
 	}
-	return expr.Vars{"metadata": expr.Strings(metadata), "run": expr.Run(b.config.Task)}
+	return expr.Vars{"metadata": expr.Strings(metadata), "run": b.run()}
 }
 
 type runFunc = func(ctx context.Context, call Call) (Result, error)
