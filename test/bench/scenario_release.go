@@ -57,7 +57,7 @@ func release(ctx context.Context, l *lab) (rows []row, err error) {
 		{"`kubectl bridle run --help`", l.fraction(3), func(program string) (time.Duration, error) { return command(program, "run", "--help") }},
 		{"`lint`", l.fraction(3), func(program string) (time.Duration, error) { return command(program, "lint", "--filename=-") }},
 		{"`run --local` with one model call", l.fraction(3), func(program string) (time.Duration, error) { return run(program, 0) }},
-		{"A round in a Run of 16", l.fraction(3), round(16)},
+		{"A round in a Run of 16", l.fraction(1), round(16)},
 		{"A round in a Run of 160", l.fraction(10), round(160)},
 	} {
 		took := map[string][]time.Duration{}

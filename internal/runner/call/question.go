@@ -57,7 +57,7 @@ func (t *toolCall) awaitAnswer(ctx context.Context) error {
 	}
 	answered := *t.called
 	answered.Run = func(context.Context, tool.Call) (tool.Result, error) {
-		return tool.Result{ToolResult: record.ToolResult{Output: answer}}, nil
+		return tool.Result{ToolResult: record.ToolResult{Output: compact(answer)}}, nil
 	}
 	t.called = &answered
 	return nil

@@ -81,6 +81,7 @@ func (t *toolCall) callTool(ctx context.Context) (result tool.Result, err error)
 		return toolAnswer{result.ToolResult, result.Outcome}, failure
 	})
 	result.ToolResult, result.Outcome = answer.ToolResult, answer.Outcome
+	result.Output = compact(result.Output)
 	return result, err
 }
 

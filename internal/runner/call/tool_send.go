@@ -59,7 +59,7 @@ func (t *toolCall) execute(ctx context.Context) (record.ToolResult, error) {
 
 	if failure == nil {
 		t.entry.TookEffect = !t.called.Idempotent
-		result.Output = record.OrNull(compact(result.Output))
+		result.Output = record.OrNull(result.Output)
 		if err := t.validate(t.called.OutputSchema, result.Output); err != nil {
 			failure = record.Errorf(record.CodeValidation, "tool %q ran, but its output breaks its outputSchema: %v", t.Name, err)
 		}

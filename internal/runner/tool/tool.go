@@ -85,6 +85,7 @@ const (
 )
 
 // Result is what a call gave. ChangedFiles and Outcome are valid beside an error too.
+// Its Output comes from record.Marshal, so that it has the bytes that the journal will give back.
 type Result struct {
 	record.ToolResult
 	// ChangedFiles says that the workspace changed, or may have. The changes are on disk.
