@@ -92,6 +92,12 @@ func (w *world) next() (given *attempt) {
 	return given
 }
 
+// awaitAnnouncement returns once the Run is one that is stopped through its runner.
+func (w *world) awaitAnnouncement(of *attempt) {
+	GinkgoHelper()
+	Eventually(w.store.State).WithArguments(w.ctx, of.Task.UID).Should(HaveField("Announced", true))
+}
+
 func (w *world) expectNoAttempt() {
 	GinkgoHelper()
 	Consistently(w.node.attempts).ShouldNot(Receive())

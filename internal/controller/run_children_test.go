@@ -90,18 +90,24 @@ var _ = Describe("a waiting Run", func() {
 		w.await("parent", inPhase(v1alpha1.RunSucceeded), HaveField("Usage.OutputTokens", BeEquivalentTo(5)))
 	})
 
-	It("finishes only after its children when it is cancelled", func() {
+	DescribeTable("finishes only after its children when it is cancelled", func(await func(*world, *attempt)) {
 		w := newWorld().define("")
 		w.apply("Run", "parent", "workflow: w")
 		w.next().suspend(child("step:one"), child("step:two"))
 		children := []*attempt{w.next(), w.next()}
+		for _, attempt := range children {
+			await(w, attempt)
+		}
 		w.patch("parent", `{"spec":{"cancel":true}}`)
 		w.await("parent", inPhase(v1alpha1.RunCancelled))
 		for _, attempt := range children {
 			Expect(get[v1alpha1.Run](w, attempt.Task.Name)()).To(HaveField("Status.Phase", v1alpha1.RunCancelled))
 			attempt.expectFenced()
 		}
-	})
+	},
+		Entry("as they start", func(*world, *attempt) {}),
+		Entry("and their runners don't answer", (*world).awaitAnnouncement),
+	)
 
 	It("takes a deleted child for cancelled, and doesn't start it again", func() {
 		w := newWorld().define("")

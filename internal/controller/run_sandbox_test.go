@@ -55,6 +55,17 @@ var _ = Describe("scheduling", func() {
 		Eventually(w.pods).ShouldNot(ContainElement(first.pod.Name))
 	})
 
+	It("doesn't wait for the lease of an interrupted turn whose runner doesn't answer", func() {
+		w := newWorld().define("")
+		w.create("first", "session: s")
+		silent := w.next()
+		w.awaitAnnouncement(silent)
+		w.create("second", "session: s, whenBusy: Interrupt")
+		w.await("first", inPhase(v1alpha1.RunCancelled))
+		Expect(w.next().Task.Name).To(Equal("second"))
+		silent.expectFenced()
+	})
+
 	It("refuses another user's session, and gives up an idle session's pod", func() {
 		w := newWorld().define("sandbox: {idleTimeout: 200ms, warm: 0}")
 		w.create("mine", "session: s, metadata: {userId: ann}")

@@ -164,8 +164,8 @@ func (w *watcher) storeChanged(change store.Change) {
 		if change.Stage == record.StageEnded {
 			w.pool.FreeSlot(change.UID)
 		}
-		// Only the Run's own reconcile makes a Run live.
-		if change.Stage != record.StageLive {
+		// Only the Run's own reconcile makes a Run live, but that of its parent or of a later turn may ask it to stop.
+		if change.Stage != record.StageLive || change.Stopping {
 			w.tracker.wake(name)
 		}
 	case store.RunHeldBack, store.WaitsChanged:

@@ -11,7 +11,7 @@ type ChangeKind string
 
 // The kinds of change.
 const (
-	// RunChanged means that a Run changed its Stage or Waits, was announced, or was deleted.
+	// RunChanged means that a Run changed its Stage or Waits, or was announced, asked to stop or deleted.
 	RunChanged ChangeKind = "RunChanged"
 	// RunProgressed means that only its journal and Progress grew. These come at the rate of commits.
 	RunProgressed ChangeKind = "RunProgressed"
@@ -42,9 +42,10 @@ type Change struct {
 	UID  string
 	// Session is the deleted one, or the Run's.
 	Session string
-	// Stage and PodUID are the Run's, after the change. A deleted Run is StageEnded.
-	Stage  record.Stage
-	PodUID string
+	// Stage, PodUID and Stopping are the Run's, after the change. A deleted Run is StageEnded.
+	Stage    record.Stage
+	PodUID   string
+	Stopping bool
 	// NoLoopback is that of the pod, for PodReady.
 	NoLoopback bool
 }

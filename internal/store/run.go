@@ -86,7 +86,7 @@ func scanRun(rows cursor) (*runRow, error) {
 func (r *runRow) change(kind ChangeKind) Change {
 	return Change{
 		Kind: kind, Namespace: r.Namespace, Harness: r.Harness, Name: r.Name, UID: r.UID,
-		Session: r.Session, Stage: r.State.Stage, PodUID: r.State.Pod.UID,
+		Session: r.Session, Stage: r.State.Stage, PodUID: r.State.Pod.UID, Stopping: r.State.Stopping != nil,
 	}
 }
 
