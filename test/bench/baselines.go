@@ -22,7 +22,7 @@ type baseline struct {
 
 var (
 	configMapWrite = baseline{"ConfigMap write", timeConfigMap}
-	emptyPod       = baseline{"Empty pod", func(ctx context.Context, l *lab) (time.Duration, error) { return timePods(ctx, l, l.fraction(15), 1) }}
+	emptyPod       = baseline{"Empty pod", func(ctx context.Context, l *lab) (time.Duration, error) { return timePods(ctx, l, l.fraction(5), 1) }}
 	hundredPods    = baseline{"100 empty pods", func(ctx context.Context, l *lab) (time.Duration, error) { return timePods(ctx, l, 1, 100) }}
 	fiftyPods      = baseline{"50 empty pods", func(ctx context.Context, l *lab) (time.Duration, error) { return timePods(ctx, l, 1, 50) }}
 	fiftyJobs      = baseline{"50 Jobs", timeJobs}

@@ -16,7 +16,7 @@ func cold(ctx context.Context, l *lab) (rows []row, _ error) {
 	}
 	for _, kind := range []struct{ what, sandbox string }{{"A cold Run", "{warm: 0}"}, {"A cold Run with a tools container", "{warm: 0, exec: true}"}} {
 		measured, err := l.measure(ctx, kind.what, func(ctx context.Context, l *lab) ([]row, error) {
-			t, err := l.timeRuns(ctx, kind.sandbox, l.fraction(15), 1, 0)
+			t, err := l.timeRuns(ctx, kind.sandbox, l.fraction(5), 1, 0)
 			if err != nil {
 				return nil, err
 			}
