@@ -14,6 +14,7 @@ import (
 	"bridle.dev/bridle/internal/local"
 	"bridle.dev/bridle/internal/protocol"
 	"bridle.dev/bridle/internal/record"
+	"bridle.dev/bridle/internal/runner/agent"
 	"bridle.dev/bridle/internal/runner/call"
 	"bridle.dev/bridle/internal/runner/host"
 	"bridle.dev/bridle/internal/runner/journal"
@@ -101,8 +102,10 @@ func BenchmarkReplay1000Rounds(b *testing.B) {
 			b.Errorf("replay added %s %s", entry.Type, entry.Key)
 		})
 		tools := tool.New(tool.Config{Harness: &pinned.Harness, Task: &assignment.Task})
-		if _, _, err := theAgent(b.Context(), call.New(host.New(host.Config{Plan: pinned, Assignment: assignment}), j, tools)); err != nil {
-			b.Fatal(err)
+		calls := call.New(host.New(host.Config{Plan: pinned, Assignment: assignment}), j, tools)
+		result, err := agent.New(calls).Run(b.Context(), agent.Invocation{Agent: assignment.Task.Agent, Input: assignment.Task.Input})
+		if err != nil || string(result.Output) != `"Done."` {
+			b.Fatal(err, string(result.Output))
 		}
 	}
 }
