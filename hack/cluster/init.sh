@@ -84,7 +84,8 @@ start_storage() {
   await test -S "$CSI_SOCKET"
   local client=(--kubeconfig="$KUBECONFIG" --kube-api-qps=50 --kube-api-burst=100 --retry-interval-max=5s)
   start csi-provisioner "${client[@]}" --csi-address="$CSI_SOCKET" --timeout=2m
-  start csi-snapshotter "${client[@]}" --csi-address="$CSI_SOCKET" --timeout=2m
+  # It can miss the deletion of a snapshot that it is still creating, until its next resync.
+  start csi-snapshotter "${client[@]}" --csi-address="$CSI_SOCKET" --timeout=2m --resync-period=15s
   start snapshot-controller "${client[@]}"
 }
 
