@@ -39,14 +39,13 @@ func StepTraceparent(task record.Task, key record.Key) string {
 }
 
 func header(span trace.SpanContext) string {
-	return "00-" + span.TraceID().String() + "-" + span.SpanID().String() + "-" + span.TraceFlags().String()
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(trace.ContextWithSpanContext(context.Background(), span), carrier)
+	return carrier.Get(TraceparentAnnotation)
 }
 
 // caller returns the span that the Run continues, which is invalid when there is none.
 func caller(task record.Task) trace.SpanContext {
-	if task.Traceparent == "" {
-		return trace.SpanContext{}
-	}
 	carrier := propagation.MapCarrier{TraceparentAnnotation: task.Traceparent}
 	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
 }
