@@ -60,7 +60,7 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: it would be loaded in every sandbox pod}
         foundation:
           list-mode: lax
-          files: ["**/internal/{record,conversation,expr,gitremote,runtemplate,schema,secret,skill,suggest,clip,lategc,telemetry}/**", "!**/internal/skill/source/**", "!$test"]
+          files: ["**/internal/{record,conversation,expr,gitremote,runtemplate,schema,secret,skill,suggest,clip,lategc,busygc,telemetry}/**", "!**/internal/skill/source/**", "!$test"]
           allow:
             - bridle.dev/bridle/api
             - bridle.dev/bridle/internal/record
@@ -172,6 +172,7 @@ linters:
             - bridle.dev/bridle/internal/suggest
             - bridle.dev/bridle/internal/clip
             - bridle.dev/bridle/internal/lategc
+            - bridle.dev/bridle/internal/busygc
             - bridle.dev/bridle/internal/telemetry
             - bridle.dev/bridle/internal/plan
             - bridle.dev/bridle/internal/protocol

@@ -26,6 +26,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"bridle.dev/bridle/internal/backend"
+	"bridle.dev/bridle/internal/busygc"
 	"bridle.dev/bridle/internal/controller"
 	"bridle.dev/bridle/internal/entrypoint"
 	"bridle.dev/bridle/internal/entrypoint/core"
@@ -93,6 +94,7 @@ func run(ctx context.Context) (err error) {
 	if err := addServers(mgr, uncached, authority, st, objects, f); err != nil {
 		return err
 	}
+	go busygc.Pace(ctx)
 	return mgr.Start(ctx)
 }
 

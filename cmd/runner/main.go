@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"bridle.dev/bridle/internal/busygc"
 	_ "bridle.dev/bridle/internal/lategc" // Saves a quarter of the start.
 	"bridle.dev/bridle/internal/protocol"
 	"bridle.dev/bridle/internal/runner"
@@ -56,6 +57,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", protocol.EnvDrainTimeout, err)
 	}
+	go busygc.Pace(ctx)
 	return runner.Serve(ctx, runner.Config{
 		Backend: backend, Secrets: secret.Dir(protocol.SecretsDir), Sites: sites, NoLoopback: noLoopback, Slots: max(*slots, 1), DrainTimeout: drainTimeout,
 		Roots: outbound.MountedRoots(protocol.RootsDir), OTLPEndpoint: os.Getenv(protocol.EnvOTLPEndpoint), Log: slog.Default(),
