@@ -10,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -61,14 +62,9 @@ func (b *Toolbox) request(spec *v1alpha1.HTTPTool) runFunc {
 }
 
 func (b *Toolbox) newRequest(ctx context.Context, spec *v1alpha1.HTTPTool, call Call) (*http.Request, expr.Vars, error) {
-	vars := b.variables(call.Metadata)
-	var err error
-	if vars["input"], err = expr.Decode(call.Input); err != nil {
-		return nil, nil, err
-	}
-	address, err := expr.URL(spec.URL, vars)
+	address, vars, err := b.fillURL(spec, call)
 	if err != nil {
-		return nil, nil, record.AsError(err).In("http.url")
+		return nil, nil, err
 	}
 	var body io.Reader
 	if spec.Method != http.MethodGet && spec.Method != http.MethodDelete {
@@ -83,12 +79,28 @@ func (b *Toolbox) newRequest(ctx context.Context, spec *v1alpha1.HTTPTool, call 
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if call.IdempotencyKey != "" {
-		request.Header.Set("Idempotency-Key", call.IdempotencyKey)
+		// Spelled as sendOnce would, which then needs no copy of the request.
+		request.Header["idempotency-key"] = []string{call.IdempotencyKey}
 	}
 	if call.Traceparent != "" {
 		request.Header.Set("Traceparent", call.Traceparent)
 	}
 	return request, vars, nil
+}
+
+// fillURL also returns the variables for the headers. A tool without templates needs none, so its input isn't decoded.
+func (b *Toolbox) fillURL(spec *v1alpha1.HTTPTool, call Call) (address string, vars expr.Vars, err error) {
+	if !expr.IsTemplate(spec.URL) && !slices.ContainsFunc(spec.Headers, func(header v1alpha1.Header) bool { return expr.IsTemplate(header.Value) }) {
+		return spec.URL, nil, nil
+	}
+	vars = b.variables(call.Metadata)
+	if vars["input"], err = expr.Decode(call.Input); err != nil {
+		return "", nil, err
+	}
+	if address, err = expr.URL(spec.URL, vars); err != nil {
+		return "", nil, record.AsError(err).In("http.url")
+	}
+	return address, vars, nil
 }
 
 func unreachable(request *http.Request, err error) *record.Error {

@@ -27,8 +27,11 @@ var transport = &http.Transport{
 // It repeats no POST that may have been carried out, and follows only redirects that
 // keep the origin and the meaning of the request; any other comes back as the response.
 func NewHTTPClient(network *outbound.Network, endpoint *v1alpha1.Endpoint, vars func(*http.Request) expr.Vars) *http.Client {
-	credentials := network.Credentials(endpoint.Headers, endpoint.OAuth, vars)
-	return &http.Client{Transport: network.Authorize(sendOnce{network.Transport(transport)}, credentials), CheckRedirect: checkRedirect}
+	var sender http.RoundTripper = sendOnce{network.Transport(transport)}
+	if len(endpoint.Headers) > 0 || endpoint.OAuth != nil {
+		sender = network.Authorize(sender, network.Credentials(endpoint.Headers, endpoint.OAuth, vars))
+	}
+	return &http.Client{Transport: sender, CheckRedirect: checkRedirect}
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
