@@ -61,6 +61,9 @@ type Journal struct {
 	progress       chan struct{}
 	own            ownEntries
 	waits          *waits
+	// starting counts the branches that a Sync gives time to start, and awaited says that one does.
+	starting int
+	awaited  bool
 	// committingSince is zero between commits.
 	committingSince time.Time
 	pastOutages     time.Duration
@@ -197,10 +200,28 @@ func (j *Journal) hurryQueued() {
 
 func (j *Journal) mustCommit() bool { return j.hurried > j.committed && !j.closed && j.failure == nil }
 
+// Expect announces branches that are about to start, each of which must call started. Until all have,
+// a Sync lets entries gather, so that the first branch's intent doesn't take a commit to itself.
+func (j *Journal) Expect(branches int) (started func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.starting += branches
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if j.starting--; j.starting == 0 && j.awaited {
+			j.awaited = false
+			j.hurryQueued()
+		}
+	}
+}
+
 // Sync waits until every entry appended so far is durable.
 func (j *Journal) Sync(ctx context.Context) error {
 	j.mu.Lock()
-	j.hurryQueued()
+	if j.awaited = j.starting > 0; !j.awaited {
+		j.hurryQueued()
+	}
 	target := j.appended
 	j.mu.Unlock()
 	return j.waitUntil(ctx, func() bool { return j.committed >= target })

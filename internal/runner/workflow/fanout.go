@@ -74,8 +74,10 @@ func (e *executor) fanOut(outer context.Context, f frame, node *plan.Node, items
 	var workers sync.WaitGroup
 	count := min(int(node.Parallelism), len(o.pending))
 	o.group.Add(count)
+	started := e.journal.Expect(count)
 	for range count {
 		workers.Go(func() {
+			started()
 			defer o.group.Add(-1)
 			for {
 				if index, ok := o.next(); !ok || !o.item(ctx, index) {
