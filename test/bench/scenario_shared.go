@@ -16,26 +16,38 @@ func init() { scenarios["shared"] = shared }
 
 const sharedSandbox = "{isolation: Shared, maxConcurrentRuns: 1000}"
 
-// shared starts 1,000 Runs at once in shared pods.
+// shared starts 1,000 Runs at once in shared pods, in turns with the same writes to the API server alone.
 func shared(ctx context.Context, l *lab) ([]row, error) {
 	count := 10 * l.samples
-	t, err := l.timeRuns(ctx, sharedSandbox, 1, count, 1)
-	if err != nil {
-		return nil, err
+	var whole, bare []time.Duration
+	var profiled []row
+	for range l.fraction(20) {
+		var status v1alpha1.RunStatus
+		var err error
+		if profiled, err = l.measure(ctx, "a burst of Runs", func(ctx context.Context, l *lab) ([]row, error) {
+			t, err := l.timeRuns(ctx, sharedSandbox, 1, count, 1)
+			if err != nil {
+				return nil, err
+			}
+			var finished v1alpha1.RunList
+			if err := l.List(ctx, &finished, client.InNamespace(l.namespace), client.Limit(1)); err != nil {
+				return nil, err
+			}
+			whole, status = append(whole, t.last()), finished.Items[0].Status
+			return []row{t.profile}, nil
+		}); err != nil {
+			return nil, err
+		}
+		if _, err := l.measure(ctx, "the API server alone", func(ctx context.Context, l *lab) ([]row, error) {
+			took, err := l.writeRuns(ctx, count, status)
+			bare = append(bare, took)
+			return nil, err
+		}); err != nil {
+			return nil, err
+		}
 	}
-	var finished v1alpha1.RunList
-	if err := l.List(ctx, &finished, client.InNamespace(l.namespace), client.Limit(1)); err != nil {
-		return nil, err
-	}
-	l.occupied = append(l.occupied, l.namespace)
-	baseline, err := l.measure(ctx, "the API server alone", func(ctx context.Context, l *lab) ([]row, error) {
-		took, err := l.writeRuns(ctx, count, finished.Items[0].Status)
-		return []row{rate("API server", count, took)}, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return []row{rate(fmt.Sprint(count, " shared Runs"), count, t.last()).beside(baseline[0]).inManual().target(0.7), t.profile}, nil
+	baseline := rate("API server", count, median(bare))
+	return append([]row{rate(fmt.Sprint(count, " shared Runs"), count, median(whole)).beside(baseline).inManual().target(0.7)}, profiled...), nil
 }
 
 // writeRuns times the least that Runs can cost: with the manager stopped, it creates each and gives it that status.
