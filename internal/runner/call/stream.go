@@ -10,8 +10,15 @@ import (
 	"bridle.dev/bridle/internal/runner/journal"
 )
 
-// flushEvery bounds how many entries a stream adds, however small its pieces are.
-const flushEvery = 25 * time.Millisecond
+// The pause after a flush bounds how many entries a stream adds, however small its pieces are.
+// It lasts for pauseCommits commits, so that it grows with the store's load.
+const (
+	minPause     = 5 * time.Millisecond
+	maxPause     = 25 * time.Millisecond
+	pauseCommits = 5
+	// After manyEntries it is always maxPause, so that deltas don't fill a long Run's journal.
+	manyEntries = 10_000
+)
 
 // stream publishes the first piece of a reply at once, and coalesces those that follow closely.
 type stream struct {
@@ -67,12 +74,25 @@ func (s *stream) publish() {
 		return
 	}
 	s.journal.Hurry()
-	s.pause = time.AfterFunc(flushEvery, func() {
+	flushed := time.Now()
+	s.pause = time.AfterFunc(minPause, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if left := s.pauseLength() - time.Since(flushed); left > 0 {
+			s.pause.Reset(left)
+			return
+		}
 		s.pause = nil
 		s.publish()
 	})
+}
+
+func (s *stream) pauseLength() time.Duration {
+	entries, commitTime := s.journal.Load()
+	if entries > manyEntries {
+		return maxPause
+	}
+	return min(pauseCommits*commitTime, maxPause)
 }
 
 // flush reports whether there was anything to publish.

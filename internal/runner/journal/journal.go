@@ -66,6 +66,7 @@ type Journal struct {
 	awaited  bool
 	// committingSince is zero between commits.
 	committingSince time.Time
+	lastCommitTook  time.Duration
 	pastOutages     time.Duration
 }
 
@@ -274,7 +275,7 @@ func (j *Journal) write() {
 		err := j.commit(j.ctx, batch)
 		lost := j.noteOutage(began)
 		j.mu.Lock()
-		j.committingSince, j.pastOutages = time.Time{}, j.pastOutages+lost
+		j.committingSince, j.lastCommitTook, j.pastOutages = time.Time{}, time.Since(began), j.pastOutages+lost
 		if j.failure = cmp.Or(j.failure, err); err == nil {
 			j.committed += len(batch.Entries)
 			j.own.abridge(batch.Entries)
@@ -283,6 +284,17 @@ func (j *Journal) write() {
 	}
 	j.writing = false
 	j.wakeWaiters()
+}
+
+// Load returns the number of entries so far, and how long the last commit took, or the present one if that is longer.
+func (j *Journal) Load() (entries int, commitTime time.Duration) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	commitTime = j.lastCommitTook
+	if !j.committingSince.IsZero() {
+		commitTime = max(commitTime, time.Since(j.committingSince))
+	}
+	return len(j.recorded) + j.appended, commitTime
 }
 
 func (j *Journal) wakeWaiters() {
