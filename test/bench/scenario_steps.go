@@ -46,7 +46,7 @@ func steps(ctx context.Context, l *lab) (_ []row, err error) {
 		return nil, err
 	}
 	engines := append([]engine{declared}, others...)
-	wide, err := timeEngines(ctx, host, engines, "parallel", 200, l.fraction(5))
+	wide, err := timeEngines(ctx, host, engines, "parallel", 200, l.samples)
 	if err != nil {
 		return nil, err
 	}
