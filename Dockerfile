@@ -10,7 +10,7 @@ COPY config config
 COPY internal internal
 ARG TARGETARCH
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOEXPERIMENT=nojsonv2 GOOS=linux GOARCH=$TARGETARCH \
+    CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH \
     go build -trimpath -tags=grpcnotrace -ldflags='-s -w' -o /out/ ./cmd/manager ./cmd/runner ./cmd/toolserver ./cmd/entrypoint
 COPY LICENSE /base/licenses/
 COPY hack/notices.sh hack/

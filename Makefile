@@ -7,8 +7,6 @@ export CGO_ENABLED := 0
 # gRPC's debug page links html/template, which makes the linker keep every method: 40 MB a binary.
 # Without paths in what is compiled, every clone shares that cache too.
 export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace -trimpath
-# Go 1.27's new JSON encoder rewrites U+2028 in users' JSON, so a resumed Run would not see the bytes that it first saw.
-export GOEXPERIMENT := nojsonv2
 
 VERSION := $(shell awk '/^appVersion:/ { print $$2 }' charts/bridle/Chart.yaml)
 BUILD := go build -ldflags=-X=bridle.dev/bridle/internal/cli.Version=$(VERSION) -o bin/

@@ -5,8 +5,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Outside the checkout, so that every clone shares what was built or downloaded.
 CACHE=${BRIDLE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bridle}
-# The Makefile explains these.
-export CGO_ENABLED=0 GOEXPERIMENT=nojsonv2
+export CGO_ENABLED=0
 
 say() { echo "$*" >&2; }
 die() { say "error: $*"; exit 1; }

@@ -3,13 +3,11 @@
 package e2e
 
 import (
-	"debug/buildinfo"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -47,8 +45,6 @@ var _ = DescribeTable("The packages alone install Bridle and run an agent", Seri
 
 	shell(fmt.Sprintf("shasum --check SHA256SUMS; tar -xzf kubectl-bridle-*-%s-%s.tar.gz; gunzip image-*-%[2]s.tar.gz", runtime.GOOS, runtime.GOARCH))
 	Expect(shell("grep '^=====' THIRD_PARTY_NOTICES")).To(And(ContainSubstring("k8s.io/client-go@"), ContainSubstring("go1.27.")))
-	Expect(buildinfo.ReadFile(filepath.Join(outside, "kubectl-bridle"))).
-		To(HaveField("Settings", ContainElement(debug.BuildSetting{Key: "GOEXPERIMENT", Value: "nojsonv2"})))
 	loadImages(filepath.Join(outside, "image-*.tar"))
 	shell(install + "; kubectl wait --for=condition=Available apiservice/v1alpha1.state.bridle.dev --timeout=3m")
 
