@@ -18,7 +18,7 @@ VULNDB ?= https://vuln.go.dev
 SCAN ?= symbol
 
 # What is shipped is built and scanned with a Go that has no known flaws, whichever is installed.
-dist vuln: export GOTOOLCHAIN := go1.27.3
+dist vuln test-release-go: export GOTOOLCHAIN := go1.27.3
 
 .PHONY: help
 help: ## List the targets
@@ -57,6 +57,9 @@ lint: ## Lint and type-check the Go, TypeScript, JavaScript, Python and shell co
 .PHONY: test
 test: ## Run every suite that needs no node (PACKAGES=./internal/store/...)
 	hack/test-env.sh go test -p $(SUITES) -vet=off -timeout 20m $(PACKAGES)
+
+.PHONY: test-release-go
+test-release-go: test ## The same with the Go that builds releases
 
 # The programs that suites build stay static, as they are shipped.
 .PHONY: test-race

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 )
 
 // Marshal is json.Marshal without HTML escaping, so that users' JSON keeps its
@@ -14,13 +13,6 @@ func Marshal[T any](value T) (json.RawMessage, error) {
 		return nil, err
 	}
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), nil
-}
-
-// WriteLine writes what Marshal returns, and a newline.
-func WriteLine[T any](to io.Writer, value T) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }
 
 // AsText returns JSON as a model reads it: a string without its quotes, and all else as it is.
