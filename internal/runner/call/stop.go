@@ -65,8 +65,9 @@ func finishing(ctx context.Context, called *tool.Tool) (context.Context, func())
 	}
 	own := stopsOf(ctx)
 	sending, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stopAborting := context.AfterFunc(own.recording, func() { cancel(context.Cause(own.recording)) })
 	stopInterrupting := context.AfterFunc(own.interrupted, func() {
+		// The end of recording is an interrupt too, so most calls needn't watch for it.
+		defer context.AfterFunc(own.recording, func() { cancel(context.Cause(own.recording)) })()
 		// A timeout has two timers. The caller must see its own end before the call's.
 		<-ctx.Done()
 		cause := context.Cause(own.interrupted)
@@ -77,7 +78,6 @@ func finishing(ctx context.Context, called *tool.Tool) (context.Context, func())
 		cancel(cause)
 	})
 	return sending, func() {
-		stopAborting()
 		stopInterrupting()
 		cancel(nil)
 	}
