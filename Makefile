@@ -60,6 +60,7 @@ test: ## Run every suite that needs no node (PACKAGES=./internal/store/...)
 
 .PHONY: test-release-go
 test-release-go: test ## The same with the Go that builds releases
+	go vet $(PACKAGES)
 
 # The programs that suites build stay static, as they are shipped.
 .PHONY: test-race
