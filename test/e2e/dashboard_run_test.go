@@ -68,6 +68,8 @@ var _ = Describe("kubectl bridle ui", Serial, func() {
 		By("following a fan-out of 200, and opening the item that failed in a nested step")
 		page.GoTo(runs+"mixed").Shows(".figures", "199 of 200")
 		page.Shows(".group .step[data-phase=Failed]", "inner", "2 failed")
+		// The status lags behind the events, and its banners move what is below them.
+		Eventually(page.Texts(".banner")).Should(ConsistOf(ContainSubstring("answered in place")))
 		page.MustElement(`[data-step="each/inner"]`).MustClick()
 		page.Shows(".inspector", "step:each/item:120/", "no such thing")
 		page.Click("Go to 1 retry")
