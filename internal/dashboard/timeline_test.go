@@ -62,19 +62,31 @@ var _ = Describe("The timeline", func() {
 	})
 
 	It("follows a fan-out of 200, and jumps to its failures and retries", func() {
-		proceed := make(chan struct{})
+		proceed, retried, failed := make(chan struct{}), make(chan struct{}), make(chan struct{})
 		var stumbled atomic.Bool
 		d := newDesk(GinkgoT(), func(r *scripted.Request) scripted.Reply {
-			switch {
-			case r.Prompt == "7" && !stumbled.Swap(true):
-				return scripted.Fail(500, "try again")
-			case r.Prompt == "120" || r.Prompt == "170":
-				return scripted.Fail(400, "no "+r.Prompt)
-			case r.Prompt == "199":
+			await := func(event <-chan struct{}) {
 				select {
-				case <-proceed:
+				case <-event:
 				case <-r.Context.Done():
 				}
+			}
+			// Items may overtake each other, and the jumps follow the order in which calls began.
+			switch item, _ := strconv.Atoi(r.Prompt); {
+			case item == 7 && !stumbled.Swap(true):
+				close(retried)
+				return scripted.Fail(500, "try again")
+			case item == 120:
+				close(failed)
+				fallthrough
+			case item == 170:
+				return scripted.Fail(400, "no "+r.Prompt)
+			case item == 199:
+				await(proceed)
+			case item > 120:
+				await(failed)
+			case item > 7:
+				await(retried)
 			}
 			return scripted.Text("re: " + r.Prompt)
 		})
@@ -86,6 +98,8 @@ var _ = Describe("The timeline", func() {
 		page.Click("^r$")
 		page.Shows(".figures", "199 of 200", "Model calls\n200", "$2.96")
 		page.Shows(".step", "197/200", "2 failed")
+		// The events come after the status, and the first failure moves the other button aside.
+		page.Shows(".timeline .chips", "Go to 2 failures", "Go to 1 retry")
 		page.Click("Go to 1 retry")
 		page.Shows(".inspector", "item:7/")
 		for _, item := range []string{"120", "170", "120"} {
@@ -117,6 +131,31 @@ var _ = Describe("The timeline", func() {
 		Eventually(scrolled).Should(Equal(place))
 		other.Refresh()
 		Eventually(scrolled).Should(Equal(place))
+	})
+
+	It("keeps the focus on the jump to a retry when the first failure comes", func() {
+		proceed := make(chan struct{})
+		var stumbled atomic.Bool
+		d := newDesk(GinkgoT(), func(r *scripted.Request) scripted.Reply {
+			if r.Prompt == "1" {
+				select {
+				case <-proceed:
+				case <-r.Context.Done():
+				}
+			} else if !stumbled.Swap(true) {
+				return scripted.Fail(500, "try again")
+			}
+			return failsOn("1")(r)
+		})
+		d.attend(d.harness(), plainAgent, object("Run", "r", "workflow: w", "input: "+numbers(2)), object("Workflow", "w", "harness: h",
+			"delegation: {}", `steps: [{name: each, forEach: "${input}", maxFailures: 1, agent: a, input: "${item}"}]`))
+		Eventually(d.run).Should(inPhase(v1alpha1.RunRunning))
+		page := visit(d.NewLink()).GoTo("#/runs/default/r")
+		page.MustElementR("button", "Go to 1 retry").MustFocus()
+		Expect(page.Texts(".timeline .chips")()).To(ConsistOf("Go to 1 retry"))
+		close(proceed)
+		page.Shows(".timeline .chips", "Go to 1 failure")
+		Expect(page.Texts(":focus")()).To(ConsistOf("Go to 1 retry"))
 	})
 
 	It("draws an old Run as it was pinned", func() {

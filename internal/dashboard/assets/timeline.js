@@ -45,7 +45,8 @@ export function timelineTab(story) {
   /** @param {string} phase @param {Span[]} spans @param {string} one @param {string} [many] */
   function jump(phase, spans, one, many) {
     const onclick = () => reveal(spans.find(({ id }) => id > (chosen?.span.id ?? 0)) ?? spans[0]);
-    return spans.length && h("button.chip", { onclick }, phaseIcon(phase), `Go to ${counted(spans.length, one, many)}`);
+    // Hidden, not left out, since redraw would give its place and its focus to the other button.
+    return h("button.chip", { onclick, hidden: !spans.length && "" }, phaseIcon(phase), `Go to ${counted(spans.length, one, many)}`);
   }
 
   function draw() {
