@@ -73,7 +73,8 @@ var _ = Describe("a deleted Harness", func() {
 		w.deleteHarness()
 		then(w)
 		Eventually(w.sessions).Should(BeEmpty())
-		Eventually(w.retained).Should(BeEmpty())
+		// A sweep may erase a namespace's sessions before the Harness is listed as retained.
+		Eventually(w.store.Identity).WithArguments(w.ctx, w.namespace, "h").Should(BeZero())
 		Consistently(w.retained, time.Second).Should(BeEmpty(), "its finished Run should not bring it back")
 	},
 		Entry("at once with deletionPolicy Erase", "deletionPolicy: Erase", func(*world) {}),
