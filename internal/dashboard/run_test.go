@@ -92,10 +92,7 @@ var _ = Describe("A Run's page", func() {
 			return scripted.Reply{Deltas: func(yield func(string) bool) {
 				for _, piece := range []string{"one ", "two "} {
 					yield(piece)
-					select {
-					case <-proceed:
-					case <-r.Context.Done():
-					}
+					await(r, proceed)
 				}
 			}}
 		})
@@ -130,10 +127,7 @@ var _ = Describe("A Run's page", func() {
 	It("closes the dialog when the Run ends by itself", func() {
 		proceed := make(chan struct{})
 		d := newDesk(GinkgoT(), func(r *scripted.Request) scripted.Reply {
-			select {
-			case <-proceed:
-			case <-r.Context.Done():
-			}
+			await(r, proceed)
 			return scripted.Text("line \"one\"\nline two")
 		})
 		d.attend(d.harness(), plainAgent, plainRun)

@@ -136,6 +136,14 @@ func (d *desk) host(documents ...string) string {
 	return <-links
 }
 
+// await holds a reply until the event, or until the request is given up.
+func await(r *scripted.Request, event <-chan struct{}) {
+	select {
+	case <-event:
+	case <-r.Context.Done():
+	}
+}
+
 // failsOn is a model that refuses one prompt.
 func failsOn(prompt string) scripted.Script {
 	return func(r *scripted.Request) scripted.Reply {

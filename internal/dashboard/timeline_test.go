@@ -65,12 +65,6 @@ var _ = Describe("The timeline", func() {
 		proceed, retried, failed := make(chan struct{}), make(chan struct{}), make(chan struct{})
 		var stumbled atomic.Bool
 		d := newDesk(GinkgoT(), func(r *scripted.Request) scripted.Reply {
-			await := func(event <-chan struct{}) {
-				select {
-				case <-event:
-				case <-r.Context.Done():
-				}
-			}
 			// Items may overtake each other, and the jumps follow the order in which calls began.
 			switch item, _ := strconv.Atoi(r.Prompt); {
 			case item == 7 && !stumbled.Swap(true):
@@ -82,11 +76,11 @@ var _ = Describe("The timeline", func() {
 			case item == 170:
 				return scripted.Fail(400, "no "+r.Prompt)
 			case item == 199:
-				await(proceed)
+				await(r, proceed)
 			case item > 120:
-				await(failed)
+				await(r, failed)
 			case item > 7:
-				await(retried)
+				await(r, retried)
 			}
 			return scripted.Text("re: " + r.Prompt)
 		})
@@ -138,10 +132,7 @@ var _ = Describe("The timeline", func() {
 		var stumbled atomic.Bool
 		d := newDesk(GinkgoT(), func(r *scripted.Request) scripted.Reply {
 			if r.Prompt == "1" {
-				select {
-				case <-proceed:
-				case <-r.Context.Done():
-				}
+				await(r, proceed)
 			} else if !stumbled.Swap(true) {
 				return scripted.Fail(500, "try again")
 			}
